@@ -1,0 +1,46 @@
+"""Bayesian variable selection and model averaging."""
+
+from bvs import datasets
+from bvs._errors import BVSWarning, InputError
+from bvs.api import select
+from bvs.posterior import Posterior
+from bvs.priors import (
+    AIC,
+    BIC,
+    IMR,
+    PCEP,
+    Bernoulli,
+    BetaBinomial,
+    EmpiricalBayes,
+    GMixture,
+    GPrior,
+    HyperG,
+    HyperGN,
+    Robust,
+    Uniform,
+    ZellnerSiow,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AIC",
+    "BIC",
+    "IMR",
+    "PCEP",
+    "BVSWarning",
+    "Bernoulli",
+    "BetaBinomial",
+    "EmpiricalBayes",
+    "GMixture",
+    "GPrior",
+    "HyperG",
+    "HyperGN",
+    "InputError",
+    "Posterior",
+    "Robust",
+    "Uniform",
+    "ZellnerSiow",
+    "datasets",
+    "select",
+]

@@ -1,0 +1,82 @@
+"""The decorators through which all code is compiled.
+
+Compiled code here never allocates: callers pass in every array. That lets numba leave out its
+reference counting, which would otherwise cost more than the arithmetic on a small model.
+"""
+
+import functools
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba import njit
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import overload
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would break the -inf that marks a model which is not allowed.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True}
+
+
+@functools.cache
+def _source_digest() -> bytes:
+    """A digest of every file that can hold compiled code: numba alone misses changes in callees."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        source = path.read_bytes()
+        if b"_numeric.compilation" in source or path.parent.name == "_numeric":
+            digest.update(source)
+    return digest.digest()
+
+
+@functools.cache
+def _announce_compilation() -> None:
+    logging.getLogger("bvs").warning("bvs is compiling for this machine; later runs reuse the result.")
+
+
+class _DiskCache(FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, _source_digest())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce_compilation()
+        return compiled
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        dispatcher._cache = _DiskCache(function)
+    return dispatcher
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only compiled code calls."""
+    return njit(**_INNER)(function)
+
+
+def inlined(function: Function) -> Function:
+    """A routine too small to be worth a call."""
+    return njit(forceinline=True, **_INNER)(function)
+
+
+def implements(operation: Callable[..., Any], state_type: type) -> Callable[[Function], Function]:
+    """Make a function the body of `operation` wherever the first argument is a `state_type` NamedTuple."""
+
+    def register(function: Function) -> Function:
+        def choose(*arguments: Any) -> Function | None:
+            return function if getattr(arguments[0], "instance_class", None) is state_type else None
+
+        overload(operation, jit_options=_INNER, strict=False)(choose)
+        return function
+
+    return register

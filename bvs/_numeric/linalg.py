@@ -1,0 +1,43 @@
+"""Orthogonal reductions of a table's columns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from bvs._types import BoolArray, FloatArray
+
+
+def compress_rows(blocks: Iterable[FloatArray]) -> FloatArray:
+    """A matrix with the cross-products of the stacked blocks, and no more rows than columns."""
+    root = None
+    for block in blocks:
+        root = block if root is None else np.vstack([root, block])
+        if len(root) > root.shape[1]:
+            root = np.linalg.qr(root, mode="r")
+    assert root is not None
+    return root
+
+
+def independent_columns(matrix: FloatArray, rounding: FloatArray) -> BoolArray:
+    """Flag the columns that are not combinations of earlier ones.
+
+    `rounding` is the length of each column's rounding error. A column is a combination of others if
+    its residual on them is no longer than the error that the same combination would carry.
+    """
+    rows, columns = matrix.shape
+    basis = np.zeros((min(rows, columns), rows))
+    recipes = np.zeros((len(basis), columns))  # basis = recipes @ matrix.T
+    independent = np.zeros(columns, dtype=bool)
+    rank = 0
+    for j in range(columns):
+        residual, recipe = matrix[:, j], np.zeros(columns)
+        recipe[j] = 1.0
+        for _ in range(2):  # one pass of Gram-Schmidt is not enough for collinear columns
+            overlap = basis[:rank] @ residual
+            residual, recipe = residual - overlap @ basis[:rank], recipe - overlap @ recipes[:rank]
+        length = np.linalg.norm(residual)
+        if rank < rows and length > np.linalg.norm(recipe * rounding):
+            basis[rank], recipes[rank] = residual / length, recipe / length
+            independent[j] = True
+            rank += 1
+    return independent

@@ -1,0 +1,69 @@
+"""Work shared among threads, with a progress bar and a prompt stop."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import Self, TypeVar
+
+from tqdm import tqdm
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class _Bar(tqdm):  # type: ignore[misc]
+    monitor_interval = 0  # its monitor thread would outlive the call
+
+
+_Bar.set_lock(threading.RLock())  # the default lock also opens a semaphore between processes
+
+
+class Progress:
+    """A bar on standard error, for work that lasts over a second. `show=None` means on a terminal only.
+
+    Tasks call `advance` between short steps. That is also where they stop, once the work is cancelled.
+    """
+
+    def __init__(self, total: float, unit: str, show: bool | None) -> None:
+        hide = None if show is None else not show
+        self._bar = _Bar(total=round(total), unit=f" {unit}", unit_scale=True, delay=1, leave=False, disable=hide)
+        self._lock = threading.Lock()
+        self.cancelled = False
+
+    def advance(self, amount: float) -> None:
+        if self.cancelled:
+            raise CancelledError
+        with self._lock:
+            self._bar.update(min(amount, self._bar.total - self._bar.n))  # the total may be an estimate
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.cancelled = True
+        self._bar.close()
+
+
+def available_threads() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_threads(
+    function: Callable[[Task], Result], tasks: Sequence[Task], threads: int | None, progress: Progress
+) -> Iterator[Result]:
+    """The tasks' results, in their order. An error or Ctrl-C cancels the rest through `progress`."""
+    threads = min(threads or available_threads(), len(tasks))
+    if threads <= 1:
+        yield from map(function, tasks)
+        return
+    with ThreadPoolExecutor(threads, thread_name_prefix="bvs") as pool:
+        try:
+            futures = deque(pool.submit(function, task) for task in tasks)
+            while futures:
+                yield futures.popleft().result()
+        except BaseException:
+            progress.cancelled = True
+            pool.shutdown(cancel_futures=True)
+            raise

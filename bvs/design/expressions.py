@@ -1,0 +1,134 @@
+"""Python expressions in a formula, such as np.log(x), poly(x, 2) or C(f, contr.sum)."""
+
+import ast
+import inspect
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from formulaic.transforms import TRANSFORMS
+from formulaic.transforms.contrasts import Contrasts, CustomContrasts, TreatmentContrasts
+from formulaic.utils.cast import as_columns
+from formulaic.utils.code import sanitize_variable_names
+from formulaic.utils.stateful_transforms import stateful_eval
+
+from bvs._errors import InputError, unknown
+from bvs._types import FloatArray
+from bvs.design import cells
+
+
+@dataclass(frozen=True)
+class Categories:
+    """What C(...) gives: values to be treated as categories, and how to code them."""
+
+    values: Any
+    contrasts: Any = None
+    levels: Iterable[Any] | None = None
+
+    def coding(self, levels: list[str]) -> tuple[FloatArray, list[str]]:
+        """The contrast matrix, a row for each level, and a suffix to name each of its columns."""
+        contrasts = self.contrasts() if inspect.isclass(self.contrasts) else self.contrasts
+        if not isinstance(contrasts, Contrasts):
+            contrasts = CustomContrasts(contrasts)
+        if isinstance(contrasts, TreatmentContrasts) and isinstance(contrasts.base, str | int | float):
+            contrasts = type(contrasts)(base=cells.level_name(contrasts.base))
+        matrix = contrasts.get_coding_matrix(levels)
+        suffixes = [contrasts.FACTOR_FORMAT_REDUCED.format(name="", field=field) for field in matrix.columns]
+        return matrix.to_numpy(dtype=float), suffixes
+
+
+_FUNCTIONS = {name: f for name, f in TRANSFORMS.items() if name not in ("lag", "hashed", "Q")} | {
+    "C": Categories,
+    "factor": Categories,
+    "abs": np.abs,
+    "sqrt": np.sqrt,
+}
+
+
+class _Columns(ast.NodeTransformer):
+    """Give each column a name of its own, so that a column called C, np or M.F is like any other."""
+
+    def __init__(self, columns: Collection[str], quoted: Mapping[str, str]) -> None:
+        self.columns, self.quoted = columns, quoted
+        self.found: dict[str, str] = {}
+        self.functions: set[str] = set()
+        self.categorical: set[str] = set()
+
+    def _column(self, name: str) -> ast.Name:
+        return ast.Name(self.found.setdefault(name, f"_column_{len(self.found)}"))
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        name = self.quoted.get(node.id, node.id)
+        if name in self.columns:
+            return self._column(name)
+        if name not in _FUNCTIONS:
+            raise unknown("column", name, self.columns)
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        if ast.unparse(node) in self.columns:
+            return self._column(ast.unparse(node))
+        if isinstance(node.value, ast.Name) and node.value.id in ("np", "contr"):
+            self.functions.add(node.value.id)
+            return node
+        return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        if isinstance(node.func, ast.Name):
+            if node.func.id == "Q" and node.args and isinstance(node.args[0], ast.Constant):
+                return self.visit_Name(ast.Name(str(node.args[0].value)))
+            if node.func.id not in _FUNCTIONS:
+                raise unknown("function", node.func.id, _FUNCTIONS)
+            self.functions.add(node.func.id)
+        else:
+            node.func = self.visit(node.func)
+        node.args = [self.visit(argument) for argument in node.args]
+        node.keywords = [self.visit(keyword) for keyword in node.keywords]
+        if _FUNCTIONS.get(ast.unparse(node.func)) is Categories and node.args:
+            self.categorical.add(ast.unparse(node.args[0]))
+        return node
+
+
+class Expression:
+    """An expression and what it learns from the training rows, such as the mean in scale(x)."""
+
+    def __init__(self, text: str, columns: Collection[str]) -> None:
+        quoted: dict[str, str] = {}
+        tree = ast.parse(sanitize_variable_names(text, {}, quoted, template="_quoted_{}"), mode="eval")
+        names = _Columns(columns, quoted)
+        self.text = text
+        self.columns = names.found
+        self._code = ast.unparse(names.visit(tree))
+        self._kinds: dict[str, cells.Kind] = {
+            name: "category" for name, alias in names.found.items() if alias in names.categorical
+        }
+        self._state: dict[str, Any] = {}
+        if clash := names.functions & names.found.keys():
+            raise InputError(f"In {text}, {clash.pop()!r} is both a column and a function. Rename the column.")
+        if not names.found:
+            raise InputError(f"{text} uses no column of the data. Remove it from the formula.")
+
+    def _operand(self, column: pd.Series) -> pd.Series:
+        if column.name not in self._kinds:
+            self._kinds[column.name] = cells.kind_of(column)
+        if self._kinds[column.name] == "number" and column.dtype.kind != "b":
+            return pd.Series(cells.to_numbers(column), index=column.index)  # integers could overflow
+        return column
+
+    def evaluate(self, table: pd.DataFrame) -> pd.DataFrame | Categories:
+        """The values on the table's index, in one column or, for a basis such as poly, several."""
+        operands = {alias: self._operand(table[name]) for name, alias in self.columns.items()}
+        try:
+            with np.errstate(all="ignore"):  # the caller names the row of any undefined value
+                result = stateful_eval(self._code, _FUNCTIONS | operands, None, self._state, None)
+            if isinstance(result, Categories):
+                values = pd.Series(result.values, index=table.index, name=self.text)
+                return Categories(values, result.contrasts, result.levels)
+            result = as_columns(result)
+            parts = result if isinstance(result, dict) else {self.text: result}
+            parts = {key: getattr(part, "__wrapped__", part) for key, part in parts.items()}
+            return pd.DataFrame(parts, index=table.index)
+        except Exception as error:  # the expression is the user's code, and can raise anything
+            raise InputError(f"Cannot compute {self.text}: {str(error).rstrip('.')}.") from error

@@ -1,0 +1,84 @@
+"""A formula's response and terms. A term is a tuple of variables; a variable is a column or an expression."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from bvs._errors import InputError, unknown
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a variable comes from: the column of this name, or this Python expression."""
+
+    text: str
+    is_expression: bool = False
+
+
+@dataclass(frozen=True)
+class Formula:
+    response: Source | None
+    terms: list[tuple[Source, ...]]
+
+
+def all_columns(columns: Sequence[str], reserved: Collection[str], response: str | None = None) -> Formula:
+    """`response ~ .`, which needs no parsing however many columns there are."""
+    terms: list[tuple[Source, ...]] = [(Source(c),) for c in columns if c not in reserved and c != response]
+    return Formula(None if response is None else Source(response), terms)
+
+
+def parse(text: str, columns: Sequence[str], reserved: Collection[str]) -> Formula:
+    """Expand a formula. `reserved` columns, such as the weights, are not part of the dot."""
+    if not isinstance(text, str):
+        raise InputError(f"formula must be text such as 'y ~ .', not a {type(text).__name__}. Or use X=, y=.")
+    plain = re.fullmatch(r"\s*(`?)(.+?)\1\s*~\s*\.\s*", text, re.DOTALL)
+    if plain and plain[2] in columns:
+        return all_columns(columns, reserved, plain[2])
+    return _parse_in_full(text, columns, reserved)
+
+
+def _parse_in_full(text: str, columns: Sequence[str], reserved: Collection[str]) -> Formula:
+    # Importing formulaic takes as long as a whole small analysis.
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
+
+    from bvs.design.expressions import Expression
+
+    def source(factor: object) -> Source:
+        return Source(factor.expr, factor.eval_method.value == "python")  # type: ignore[attr-defined]
+
+    parser = DefaultFormulaParser()
+    try:
+        tokens = [(token.kind.value, token.token) for token in parser.get_tokens(text)]
+        operators = [token for kind, token in tokens if kind == "operator"]
+        if any("|" in operator for operator in operators):
+            raise InputError("Random effects such as (1|group) are not supported. Use always=['group'].")
+        _check_names(tokens, columns)
+        tilde = next((i for i, (kind, token) in enumerate(tokens) if kind == "operator" and "~" in token), 0)
+        if tilde != 1 or tokens[0][0] not in ("name", "python"):
+            raise InputError(f"The formula {text!r} needs one response on the left of ~, as in 'y ~ a + b'.")
+        response = Source(tokens[0][1], tokens[0][0] == "python")
+        used = Expression(response.text, columns).columns if response.is_expression else [response.text]
+        dot = [column for column in columns if column not in reserved and column not in used]
+        terms = parser.get_terms(text, context={"__formulaic_variables_available__": dot}).rhs
+    except (FormulaicError, SyntaxError) as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise InputError(f"Cannot read the formula {text!r}: {reason}. Put odd names in `backticks`.") from error
+
+    numeric = [term for term in terms if any(f.eval_method.value == "literal" for f in term.factors)]
+    if not numeric:
+        raise InputError("Every model has an intercept. Remove the 0 or the -1 from the formula.")
+    if [str(term) for term in numeric] != ["1"]:
+        raise InputError(f"The formula's term {numeric[-1]} holds a number. Put arithmetic inside I(...).")
+    chosen = [tuple(map(source, term.factors)) for term in terms if term not in numeric]
+    if any(response in term for term in chosen):
+        raise InputError(f"The response {response.text!r} is on both sides of the formula. Keep it on the left.")
+    return Formula(response, sorted(chosen, key=len))
+
+
+def _check_names(tokens: list[tuple[str, str]], columns: Sequence[str]) -> None:
+    """formulaic would pass over a misspelt name that is only subtracted, as in `y ~ . - typo`."""
+    known = set(columns)
+    for kind, token in tokens:
+        if kind == "name" and token not in known:
+            raise unknown("column", token, columns)

@@ -1,0 +1,92 @@
+"""From the data arguments of a call to numbers: the design matrix, response, weights and offset."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bvs._errors import InputError, listing
+from bvs._types import FloatArray
+from bvs.design import formula as formulas
+from bvs.design import rows
+from bvs.design.encoder import Encoder, RowArgument
+from bvs.design.table import as_table, row_values
+from bvs.design.terms import design_matrix, make_terms
+from bvs.design.variables import Variable
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The rows in use. A categorical response holds the positions of its levels; weights have mean 1."""
+
+    encoder: Encoder
+    X: FloatArray
+    y: FloatArray
+    weights: FloatArray | None
+    offset: FloatArray | None
+    cautions: list[str]
+
+
+def _table_and_formula(
+    formula: Any, data: Any, X: Any, y: Any, reserved: list[str]
+) -> tuple[pd.DataFrame, formulas.Formula, pd.Series | None]:
+    if formula is not None and data is not None and X is None and y is None:
+        table = as_table(data, "data")
+        return table, formulas.parse(formula, list(table.columns), reserved), None
+    if formula is None and data is None and X is not None and y is not None:
+        table = as_table(X, "X")
+        response = row_values(y, "y", table)
+        if response.name in table.columns and table[response.name].equals(response) and not isinstance(y, str):
+            raise InputError(f"X holds the response {response.name!r}. Drop that column from X.")
+        excluded = [*reserved, y] if isinstance(y, str) else reserved
+        return table, formulas.all_columns(list(table.columns), excluded), response
+    raise InputError("Give either a formula and data, as in ('y ~ .', table), or X= and y=.")
+
+
+def observe(formula: Any, data: Any, X: Any, y: Any, *, weights: Any, offset: Any) -> Observations:
+    given = {name: value for name, value in (("weights", weights), ("offset", offset)) if value is not None}
+    named = {name: value for name, value in given.items() if isinstance(value, str)}
+    table, parsed, response_column = _table_and_formula(formula, data, X, y, list(named.values()))
+    extras = {name: row_values(value, name, table) for name, value in given.items()}
+
+    sources = dict.fromkeys(source for term in parsed.terms for source in term)
+    variables = {source: Variable.from_source(source, table.columns) for source in sources}
+    predictors = list(dict.fromkeys(column for variable in variables.values() for column in variable.columns))
+    if response_column is None:
+        assert parsed.response is not None
+        response = Variable.from_source(parsed.response, table.columns)
+        response_table = table[response.columns]
+    else:
+        response, response_table = Variable(response_column.name), response_column.to_frame()
+
+    used = [table[name] for name in predictors] + [column for _, column in response_table.items()]
+    keep, cautions = rows.complete_rows([*used, *extras.values()], len(table))
+    if "weights" in extras:
+        keep[keep] = rows.check_weights(extras["weights"][keep]) > 0
+    if keep.sum() <= 2:
+        raise InputError(f"Only {keep.sum()} rows can be used, and a regression needs at least 3. Add rows.")
+    array_columns = table.columns[table.columns.isin(predictors)].tolist()
+    if not keep.all():
+        table, response_table = table.loc[keep, predictors], response_table[keep]
+
+    outcome = np.asarray(response.learn(response_table), dtype=float).reshape(len(table), -1)
+    if outcome.shape[1] != 1:
+        raise InputError(f"The response {response.label} has {outcome.shape[1]} columns. Give one response.")
+    values = {variable: variable.learn(table) for variable in variables.values()}
+    terms = make_terms([tuple(variables[source] for source in term) for term in parsed.terms])
+    labels = pd.Index([term.label for term in terms])
+    if labels.has_duplicates:
+        raise InputError(f"{listing(labels[labels.duplicated()])} names both a column and a term. Rename it.")
+
+    numbers = {name: rows.finite_numbers(column[keep]) for name, column in extras.items()}
+    mean_weight = float(numbers["weights"].mean()) if "weights" in numbers else 1.0
+    arguments = {name: RowArgument(name, named.get(name)) for name in given}
+    return Observations(
+        Encoder(terms, response, array_columns, arguments.get("offset"), arguments.get("weights"), mean_weight),
+        design_matrix(terms, values, len(table)),
+        outcome[:, 0],
+        numbers["weights"] / mean_weight if "weights" in numbers else None,
+        numbers.get("offset"),
+        cautions,
+    )

@@ -1,0 +1,81 @@
+"""A weighted regression reduced to a small matrix, whatever the number of rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bvs._numeric.linalg import compress_rows, independent_columns
+from bvs._types import BoolArray, FloatArray, IntArray
+
+# Bounds on a column's rounding error: from arithmetic, relative to its spread, and from storage,
+# relative to its size. The second is what matters for a timestamp.
+_ARITHMETIC_ERROR = 1e-11
+_STORAGE_ERROR = 1e-14
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """The columns of [X, y], centred and weighted, then rotated to at most as many rows as columns.
+
+    Column j of the data is `centre[j] + length[j] * root[:, j]`, in the rotated rows. `root` has columns
+    of length 1, or 0 where the data's are constant, and `rounding` bounds the length of their errors.
+    """
+
+    root: FloatArray
+    centre: FloatArray
+    length: FloatArray
+    rounding: FloatArray
+
+    def take(self, columns: IntArray | list[int]) -> Self:
+        """Keep these columns of X, and y."""
+        keep = np.append(columns, -1).astype(int)
+        return replace(
+            self,
+            root=self.root[:, keep],
+            centre=self.centre[keep],
+            length=self.length[keep],
+            rounding=self.rounding[keep],
+        )
+
+    def independent(self, columns: list[int]) -> BoolArray:
+        return independent_columns(self.root[:, columns], self.rounding[columns])
+
+    def adjust_for(self, columns: list[int]) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Regress every column on these independent ones: the residuals, their rounding, the slopes."""
+        basis, triangle = np.linalg.qr(self.root[:, columns])
+        overlap = basis.T @ self.root
+        slopes = np.linalg.solve(triangle, overlap)
+        rounding = np.hypot(self.rounding, np.linalg.norm(slopes * self.rounding[columns, None], axis=0))
+        return self.root - basis @ overlap, rounding, slopes
+
+
+def reduce_rows(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Reduction:
+    """`weights` have mean 1. Rows are taken a block at a time, which keeps the work in the cache."""
+    n, columns = X.shape
+    share = np.full(n, 1 / n) if weights is None else weights / n
+    rough = np.append(share @ X, share @ y)
+    # Dividing by the largest deviation keeps squares from overflowing or vanishing.
+    high, low = np.append(X.max(axis=0), y.max()), np.append(X.min(axis=0), y.min())
+    unit = np.where(high > low, np.maximum(high - rough, rough - low), 1.0)
+    step = max(2048, 4 * columns)
+
+    def block(start: int) -> FloatArray:
+        rows = slice(start, start + step)
+        values = np.empty((len(y[rows]), columns + 2), order="F")
+        values[:, 0], values[:, 1:-1], values[:, -1] = 1.0, X[rows], y[rows]
+        values[:, 1:] -= rough
+        values[:, 1:] /= unit
+        return values if weights is None else values * np.sqrt(weights[rows, None])
+
+    # The leading column of ones takes up what rounding left of the means.
+    stacked = compress_rows(map(block, range(0, n, step)))
+    ones, rest = stacked[:, 0], stacked[:, 1:]
+    leftover = ones @ rest / (ones @ ones)
+    root = compress_rows([rest - np.outer(ones, leftover)])
+    spread = np.linalg.norm(root, axis=0)
+    stored = _STORAGE_ERROR * np.sqrt(n) * np.abs(rough) / unit
+    varies = (high > low) & (spread > stored)
+    spread = np.where(varies, spread, 1.0)
+    rounding = _ARITHMETIC_ERROR + varies * stored / spread
+    return Reduction(root * varies / spread, rough + leftover * unit, spread * unit, rounding)

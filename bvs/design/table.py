@@ -1,0 +1,69 @@
+"""Whatever the user passes as data, as a DataFrame with distinct names."""
+
+import os
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bvs._errors import InputError, listing, unknown
+from bvs.design.files import read_table
+
+
+def as_table(data: Any, argument: str) -> pd.DataFrame:
+    """Accept a DataFrame, a mapping of columns, a file's path or an array, whose columns are x0, x1, ..."""
+    if isinstance(data, str | os.PathLike):
+        data = read_table(data)
+    elif not isinstance(data, pd.DataFrame):
+        try:
+            data = _from_columns(data)
+        except ValueError as error:
+            raise InputError(f"{argument} must be a DataFrame or a 2-D array: {error}.") from error
+    if data.columns.inferred_type != "string":
+        data = data.set_axis([str(name) for name in data.columns], axis=1)
+    if data.columns.has_duplicates:
+        twice = data.columns[data.columns.duplicated()].unique()
+        raise InputError(f"{argument} has more than one column named {listing(twice)}. Rename or drop them.")
+    return data
+
+
+def _from_columns(data: Any) -> pd.DataFrame:
+    if isinstance(data, Mapping):
+        return pd.DataFrame(data)
+    if isinstance(data, pd.Series):
+        return data.to_frame("x0" if data.name is None else data.name)
+    if hasattr(data, "toarray"):
+        data = data.toarray()
+    if np.ndim(data) not in (1, 2):
+        raise ValueError(f"it is a {type(data).__name__} with {np.ndim(data)} dimensions")
+    table = pd.DataFrame(data, copy=False)
+    return table.rename(columns=lambda name: name if isinstance(name, str) else f"x{name}")
+
+
+def require_columns(table: pd.DataFrame, names: Collection[str]) -> None:
+    for name in names:
+        if name not in table.columns:
+            raise unknown("column", name, list(table.columns))
+
+
+def row_values(given: Any, argument: str, table: pd.DataFrame) -> pd.Series:
+    """An argument that is a column's name or one value a row, as a Series on the table's index."""
+    if isinstance(given, str):
+        require_columns(table, [given])
+        return table[given]
+    if np.ndim(given) == 2 and np.shape(given)[1] == 1:
+        given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.ravel(given)
+    if np.shape(given) != (len(table),):
+        raise InputError(
+            f"{argument} must have one value for each of the {len(table)} rows, but has shape {np.shape(given)}."
+        )
+    if not isinstance(given, pd.Series):
+        return pd.Series(given, index=table.index, name=argument)
+    # Matching by position and by label both have their users, and here they would differ.
+    if not given.index.equals(table.index) and set(given.index) == set(table.index):
+        raise InputError(
+            f"{argument} has the data's row labels in another order. Reindex it to match by label, or pass "
+            f"{argument}.to_numpy() to match by position."
+        )
+    return given.set_axis(table.index).rename(argument if given.name is None else str(given.name))

@@ -1,0 +1,98 @@
+"""A formula's terms, and the columns of numbers that each stands for."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+
+from bvs._errors import InputError, unknown
+from bvs._types import FloatArray, IntArray
+from bvs.design.variables import Variable
+
+Values = Mapping[Variable, FloatArray | IntArray]
+
+
+@dataclass(frozen=True)
+class Term:
+    """A product of variables, which enters or leaves a model with all of its columns."""
+
+    variables: tuple[Variable, ...]
+    by_contrasts: tuple[bool, ...]
+    # The positions of the terms that this one is an interaction of.
+    margins: tuple[int, ...]
+    # The positions of the columns in use, once aliased ones are dropped.
+    kept: tuple[int, ...]
+
+    @property
+    def label(self) -> str:
+        return ":".join(variable.label for variable in self.variables)
+
+    @property
+    def has_factor(self) -> bool:
+        return any(variable.kind == "category" for variable in self.variables)
+
+    @property
+    def column_names(self) -> list[str]:
+        parts = list(map(Variable.column_names, self.variables, self.by_contrasts))
+        names = [":".join(reversed(choice)) for choice in product(*reversed(parts))]
+        return [names[i] for i in self.kept]
+
+    def columns(self, values: Values) -> FloatArray:
+        parts = [v.coded(values[v], flag) for v, flag in zip(self.variables, self.by_contrasts, strict=True)]
+        whole = functools.reduce(lambda a, b: (a[:, None, :] * b[:, :, None]).reshape(len(a), -1), parts)
+        return whole if len(self.kept) == whole.shape[1] else whole[:, list(self.kept)]
+
+
+def make_terms(products: Sequence[tuple[Variable, ...]]) -> list[Term]:
+    """Code the terms, which come lowest order first.
+
+    As in R, a factor is coded by contrasts where the term without it lies within an earlier term, and
+    by an indicator for each level where it does not.
+    """
+    position = {frozenset(variables): i for i, variables in enumerate(products)}
+    spanned: set[frozenset[Variable]] = {frozenset()}
+    terms = []
+    for variables in products:
+        whole = frozenset(variables)
+        by_contrasts = tuple(whole - {variable} in spanned for variable in variables)
+        parts = [frozenset(part) for size in range(1, len(whole)) for part in combinations(variables, size)]
+        margins = sorted(position[part] for part in parts if part in position)
+        width = int(np.prod([len(names) for names in map(Variable.column_names, variables, by_contrasts)]))
+        terms.append(Term(variables, by_contrasts, tuple(margins), tuple(range(width))))
+        spanned.update([whole, *parts])
+    return terms
+
+
+def column_slices(terms: Sequence[Term]) -> list[range]:
+    """Where each term's columns are in the design matrix."""
+    stops = np.cumsum([len(term.kept) for term in terms], dtype=int).tolist()
+    return [range(stop - len(term.kept), stop) for term, stop in zip(terms, stops, strict=True)]
+
+
+def design_matrix(terms: Sequence[Term], values: Values, rows: int) -> FloatArray:
+    matrix = np.empty((rows, sum(len(term.kept) for term in terms)), order="F")
+    for term, where in zip(terms, column_slices(terms), strict=True):
+        matrix[:, where.start : where.stop] = term.columns(values)
+    return matrix
+
+
+def find_terms(terms: Sequence[Term], labels: object, argument: str) -> list[int]:
+    """The positions of the terms that one label, or several, name. `b:a` finds `a:b`."""
+
+    def spelling(label: object) -> tuple[str, ...]:
+        return tuple(sorted(str(label).replace(" ", "").replace("`", "").replace('"', "'").split(":")))
+
+    try:
+        wanted = [labels] if isinstance(labels, str) else [str(label) for label in labels]  # type: ignore[attr-defined]
+    except TypeError as error:
+        raise InputError(f"{argument} must be a term's name or a list of names, not {labels!r}.") from error
+    exact = {term.label: i for i, term in enumerate(terms)} if wanted else {}
+    found = []
+    for label in wanted:
+        matches = [exact[label]] if label in exact else [i for t, i in exact.items() if spelling(t) == spelling(label)]
+        if len(matches) != 1:
+            raise unknown(f"term in {argument}:", label, exact)
+        found += matches
+    return sorted(set(found))

@@ -1,0 +1,1 @@
+"""Closed-form evidence for Gaussian data."""

@@ -1,0 +1,153 @@
+"""The Gaussian evidence, as the search and the posterior see it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bvs._errors import InputError
+from bvs._numeric.lanes import padded
+from bvs._types import FloatArray, ModelArray
+from bvs.design import Design
+from bvs.evidence.gaussian.conditional import StudentMixture
+from bvs.evidence.gaussian.fits import Fits, column_counts, fit_models
+from bvs.evidence.gaussian.mixture import Mixture
+from bvs.evidence.gaussian.moments import MEAN, SQUARE, SUMS_PER_COEFFICIENT, VARIANCE
+from bvs.evidence.gaussian.problem import Problem, standard_form
+from bvs.evidence.gaussian.ridge import Ridge, RidgeState, imr_ridge
+from bvs.evidence.gaussian.shrinkage import EmpiricalRule, FixedRule, MixtureRule, Rule
+from bvs.evidence.gaussian.stack import Stack, new_stack
+from bvs.evidence.gaussian.subsets import Workspace, new_workspace
+from bvs.evidence.gaussian.zellner import ZellnerState
+from bvs.evidence.interface import Moments, block_capacity
+from bvs.priors import IMR, EmpiricalBayes, GFamily, InformationCriterion, Prior
+
+_PERFECT_RHO = 1e-10
+
+
+@dataclass(frozen=True)
+class GaussianEvidence:
+    """Prepared for models of up to `max_size` terms and `max_columns` columns."""
+
+    design: Design
+    prior: Prior
+    max_size: int
+    max_columns: int
+
+    @cached_property
+    def _problem(self) -> Problem:
+        return standard_form(self.design, self.prior.inverse_gamma() if isinstance(self.prior, GFamily) else None)
+
+    @cached_property
+    def _ridge(self) -> Ridge | None:
+        return imr_ridge(self.design, self._problem, self.prior) if isinstance(self.prior, IMR) else None
+
+    @cached_property
+    def _rule(self) -> Rule:
+        prior, problem = self.prior, self._problem
+        if isinstance(prior, InformationCriterion):
+            return FixedRule(float(problem.n), penalty=float(prior.penalty(problem.n)))
+        if isinstance(prior, EmpiricalBayes):
+            return EmpiricalRule(problem.df)
+        if isinstance(prior, IMR):
+            return FixedRule(problem.df)
+        if not isinstance(prior, GFamily):
+            raise InputError(f"{prior} has no evidence for Gaussian data. Choose another prior.")
+        if (g := prior.fixed_g(problem.n)) is not None:
+            return FixedRule(problem.df, u=1 / (1 + float(g)), penalty=math.log1p(g) / 2)
+        reachable = 1
+        for width in problem.widths.tolist():
+            reachable |= reachable << width & (2 << self.max_columns) - 1
+        counts = np.flatnonzero([reachable >> k & 1 for k in range(self.max_columns + 1)])
+        return MixtureRule(Mixture(prior, problem.n, problem.n_fixed - 1, problem.df), counts, problem.least_rho())
+
+    @property
+    def n_sums(self) -> int:
+        return SUMS_PER_COEFFICIENT * len(self._problem.position) + 1
+
+    def operations(self, subsets: bool) -> float:
+        rows = len(self.design.reduction.root)
+        if not isinstance(self.prior, IMR):
+            return 50.0 if subsets else 200.0 + 4 * rows
+        if self.prior.mean != 0:
+            return 1e4 + 100 * rows
+        return 100.0 if subsets else 400.0 + 12 * len(self.design.column_names)
+
+    def _least_squares(self, root: FloatArray, plain: bool) -> tuple[Stack, Workspace]:
+        """A stack for X itself, which can be aliased, or for a ridge's root, whose determinants count."""
+        problem = self._problem
+        recipes = -problem.fixed
+        recipes[:, -1] = 0  # y's own share of the fixed coefficients is not shrunk, so it is added last
+        rounding = problem.rounding if plain else np.zeros_like(problem.rounding)
+        stack = new_stack(root, recipes, rounding, problem.widths, self.max_size, self.max_columns)
+        return stack, new_workspace(block_capacity(len(problem.widths)), stack.slots, determinants=not plain)
+
+    def new_state(self) -> Any:
+        problem, ridge = self._problem, self._ridge
+        shrinkage = self._rule.compiled(problem.per_df, block_capacity(len(problem.widths)))
+        plain = self._least_squares(problem.root, plain=True)
+        if ridge is None:
+            return ZellnerState(*plain, shrinkage)
+        rows = len(ridge.posterior)
+        return RidgeState(
+            *self._least_squares(ridge.posterior, plain=False),
+            shrinkage,
+            *self._least_squares(ridge.prior, plain=False),
+            self.design.may_be_aliased,
+            *plain,
+            np.pad(ridge.shifts.T, ((0, 0), (0, padded(rows) - rows))).ravel(),
+        )
+
+    def moments(self, sums: FloatArray) -> Moments:
+        problem = self._problem
+        by_coefficient = sums[:-1].reshape(-1, SUMS_PER_COEFFICIENT)
+        mean, square = by_coefficient[:, MEAN].copy(), by_coefficient[:, SQUARE]
+        spread = square - mean**2
+        variance = by_coefficient[:, VARIANCE] + np.where(spread > 4e-15 * square, spread, 0)  # else rounding
+        mean[: problem.n_fixed] += problem.fixed[:, -1]
+        variance[: problem.n_fixed] += sums[-1] * np.square(problem.fixed_root).sum(axis=1)
+        variance = (variance * problem.unit**2)[np.argsort(problem.position)]
+        return Moments(problem.in_data_units(mean), problem.if_variance_exists(variance))
+
+    def _fits(self, models: ModelArray, with_triangles: bool = False) -> Fits:
+        widths = self._problem.widths
+        size, columns = int((models >= 0).sum(axis=1).max()), int(column_counts(models, widths).max())
+        covers = size <= self.max_size and columns <= self.max_columns
+        evidence = self if covers else replace(self, max_size=size, max_columns=columns)
+        return fit_models(evidence.new_state(), models, widths, with_triangles)
+
+    def log_bayes_factors(self, models: ModelArray) -> FloatArray:
+        return self._fits(models).log_bayes_factor
+
+    def given(self, models: ModelArray, weight: FloatArray) -> StudentMixture:
+        return StudentMixture(self._problem, self._rule, self._fits(models, with_triangles=True), weight)
+
+    def mean_response(self, X: FloatArray, moments: Moments) -> FloatArray:
+        return self._problem.y_centre + (X - self._problem.centre) @ moments.mean[1:]
+
+    def distances(self, models: ModelArray, moments: Moments) -> FloatArray:
+        from scipy.sparse import csr_array
+
+        problem, fits = self._problem, self._fits(models)
+        columns = problem.root[:, :-1]
+        target = columns @ (moments.mean[problem.position] / problem.unit)[problem.n_fixed :]
+        shrunk = fits.slope * np.repeat(1 - fits.u, np.diff(fits.start))
+        slopes = csr_array((shrunk, fits.column, fits.start), shape=(len(models), columns.shape[1]))
+        parts = [slopes[start : start + 2048] @ columns.T - target for start in range(0, len(models), 2048)]
+        return np.concatenate([np.linalg.norm(part, axis=1) for part in parts])
+
+    def cautions(self, best: ModelArray) -> list[str]:
+        design, found = self.design, []
+        terms = design.always + [design.candidates[term] for term in best[best >= 0]]
+        residual = design.reduction.take(design.columns_of(terms))
+        rho = np.square(residual.adjust_for(list(range(residual.root.shape[1] - 1)))[0][:, -1]).sum()
+        if rho < _PERFECT_RHO:
+            found.append(
+                f"The best model is a perfect fit, or nearly (1 - R^2 is {rho:.0e}). Check that the response "
+                "was not computed from the predictors."
+            )
+        if self._problem.df <= 2:
+            found.append("With so few rows the coefficients have no finite sd. Use their intervals.")
+        return found

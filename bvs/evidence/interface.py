@@ -1,0 +1,126 @@
+"""What a search, and then the posterior, may ask of any family and prior.
+
+A search holds a stack of nested models, from size 0 (the intercept and `always`) up. It adds a term to
+the model of some size, and drops terms by going back to a smaller size. It never scores one model at a
+time, but a block of models around one on the stack, which is what lets the work be vectorised.
+
+The three operations are compiled. Each kind of evidence keeps its state in a NamedTuple of its own and
+registers its version with `implements`. Terms are numbered in the order of the search.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from bvs._numeric.lanes import aligned_zeros, padded
+from bvs._types import FloatArray, IntArray, ModelArray
+
+# A block of subsets has at most this many terms: enough to spread its set-up, few enough for the cache.
+MOST_SUBSET_TERMS = 11
+
+
+def block_capacity(p: int) -> int:
+    """The most models in a block, with p candidate terms."""
+    return padded(max(2 ** min(p, MOST_SUBSET_TERMS), p + 1))
+
+
+class Block(NamedTuple):
+    """Models made by adding some of `terms` to one base model, which is model 0.
+
+    In a block of *subsets*, bit b of a model's number says whether it has `terms[b]`. In a block of
+    *neighbours*, model 1 + b adds `terms[b]` alone. The arrays run to a whole number of lanes.
+    """
+
+    terms: IntArray
+    columns: FloatArray  # each model's number of columns, `always` aside; set by the search
+    log_bayes_factor: FloatArray  # set by `score_block`
+    weight: FloatArray  # set by the search, for `add_moments`; 0 in the padding
+
+
+def new_block(p: int) -> Block:
+    return Block(np.zeros(p, dtype=np.int64), *(aligned_zeros(block_capacity(p)) for _ in range(3)))
+
+
+def add_term(state: Any, size: int, term: int, later: IntArray, n_later: int) -> bool:
+    """Make the model of `size + 1` from that of `size`; False if the term is aliased with it.
+
+    Only the first `n_later` terms of `later` will be added to the new model.
+    """
+    raise NotImplementedError("only compiled code can call this")
+
+
+def score_block(state: Any, size: int, block: Block, n_terms: int, subsets: bool, length: int) -> bool:
+    """Fill `length` log Bayes factors around the model of `size`, or return False to decline.
+
+    A block may be declined for any reason, such as accuracy, unless it has no terms. The search then
+    reaches the same models through `add_term` and smaller blocks.
+    """
+    raise NotImplementedError("only compiled code can call this")
+
+
+def add_moments(state: Any, size: int, block: Block, n_terms: int, subsets: bool, length: int, sums: FloatArray) -> None:
+    """Add the weighted posterior moments of the block just scored to `sums`, which are linear in weights."""
+    raise NotImplementedError("only compiled code can call this")
+
+
+class Scorer(Protocol):
+    """The part of the evidence that a search uses."""
+
+    @property
+    def n_sums(self) -> int:
+        """The length of the `sums` that `add_moments` adds to."""
+
+    def new_state(self) -> Any:
+        """The state for one thread, holding the model of size 0."""
+
+    def operations(self, subsets: bool) -> float:
+        """Rough arithmetic operations per model, in blocks of subsets or of neighbours."""
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Posterior moments of the intercept and then each column of the design, in the data's units."""
+
+    mean: FloatArray
+    variance: FloatArray
+
+
+class Conditional(Protocol):
+    """The posterior of the coefficients under a weighted set of models, given the data.
+
+    Coefficient 0 is the intercept. A row of `X` has every column of the design.
+    """
+
+    def moments(self) -> Moments: ...
+
+    def coefficient_quantiles(self, coefficient: int, probability: FloatArray) -> FloatArray:
+        """Quantiles over those of the models that have this coefficient."""
+
+    def quantiles(self, X: FloatArray, probability: FloatArray, weights: FloatArray | None) -> FloatArray:
+        """Quantiles of the mean response or, given the rows' weights, of a new observation."""
+
+    def log_density(self, X: FloatArray, y: FloatArray, weights: FloatArray) -> FloatArray: ...
+
+    def draws(self, counts: IntArray, rng: Any) -> FloatArray:
+        """So many draws of the coefficients from each model, shuffled."""
+
+
+class Evidence(Scorer, Protocol):
+    """A family and a prior, applied to one design."""
+
+    def moments(self, sums: FloatArray) -> Moments:
+        """The model-averaged moments, from sums whose weights add to 1."""
+
+    def log_bayes_factors(self, models: ModelArray) -> FloatArray:
+        """Of any models; -inf for one with aliased columns."""
+
+    def given(self, models: ModelArray, weight: FloatArray) -> Conditional: ...
+
+    def mean_response(self, X: FloatArray, moments: Moments) -> FloatArray: ...
+
+    def distances(self, models: ModelArray, moments: Moments) -> FloatArray:
+        """How far each model's fit to the training rows is from the fit with these moments."""
+
+    def cautions(self, best: ModelArray) -> list[str]:
+        """What makes a result with this best model doubtful."""

@@ -1,0 +1,73 @@
+"""The four estimators: the average over models, and three ways to choose one model."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bvs._errors import unknown
+from bvs._types import FloatArray, ModelArray
+from bvs.evidence.interface import Conditional, Moments
+from bvs.posterior.analysis import Analysis
+from bvs.search.sample import WeightedModels
+
+# Intervals and densities cost time for each model and row, so they use a thinner sample.
+MIXTURE_SIZE = 2**12
+
+
+class Estimator:
+    """A weighting of models: all of them by their probabilities, or the one given."""
+
+    def __init__(self, analysis: Analysis, model: ModelArray | None = None) -> None:
+        self.analysis, self._model = analysis, model
+        self.included: FloatArray = analysis.included
+        self.excluded: FloatArray = analysis.excluded
+        if model is not None:
+            self.included = analysis.by_term(np.isin(np.arange(analysis.space.p), model).astype(float), 1, 0)
+            self.excluded = 1 - self.included
+
+    @cached_property
+    def sample(self) -> WeightedModels:
+        if self._model is None:
+            return self.analysis.result.sample.weighted(MIXTURE_SIZE)
+        return WeightedModels(self._model[None], np.ones(1), np.zeros(1, dtype=bool))
+
+    @cached_property
+    def mixture(self) -> Conditional:
+        return self.analysis.evidence.given(self.sample.models, self.sample.weight)
+
+    @cached_property
+    def moments(self) -> Moments:
+        """Exact: those of the average come from the search's sums, not from the sample."""
+        if self._model is None:
+            return self.analysis.evidence.moments(self.analysis.result.sums)
+        return self.mixture.moments()
+
+
+def _median_probability_model(analysis: Analysis) -> ModelArray:
+    """The terms with inclusion of at least one half, likeliest first, as far as they make an allowed model."""
+    included = analysis.result.included.round(12)
+    chosen: list[int] = []
+    for term in np.argsort(-included, kind="stable")[: (included >= 0.5).sum()].tolist():
+        model = sorted([*chosen, term])
+        if analysis.space.allows(model) and analysis.evidence.log_bayes_factors(np.array([model], np.int32))[0] > -np.inf:
+            chosen = model
+    return np.array(chosen, dtype=np.int32)
+
+
+def _best_predictive_model(analysis: Analysis) -> ModelArray:
+    models = analysis.weighted.models
+    return models[np.argmin(analysis.evidence.distances(models, Estimator(analysis).moments))]
+
+
+_CHOICES = {
+    "bma": lambda analysis: None,
+    "hpm": lambda analysis: analysis.result.sample.best,
+    "mpm": _median_probability_model,
+    "bpm": _best_predictive_model,
+}
+
+
+def make_estimator(analysis: Analysis, name: str) -> Estimator:
+    if name not in _CHOICES:
+        raise unknown("estimator", name, _CHOICES)
+    return Estimator(analysis, _CHOICES[name](analysis))  # type: ignore[no-untyped-call]

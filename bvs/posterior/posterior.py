@@ -1,0 +1,189 @@
+"""The one result type."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bvs._errors import check_count, check_number
+from bvs.posterior import prediction
+from bvs.posterior.analysis import Analysis
+from bvs.posterior.coefficients import coefficient_names, coefficient_table
+from bvs.posterior.estimators import Estimator, make_estimator
+from bvs.posterior.summary import summary_table, summary_text
+from bvs.search.sample import LOG_BAYES_FACTOR, LOG_WEIGHT
+
+
+class Posterior:
+    """The posterior over models and their coefficients, as `bvs.select` returns it.
+
+    Inclusion probabilities, means and standard deviations are exact sums over all models. The rest comes
+    from the likeliest models and a weighted sample of all the others; `diagnostics` has its error.
+
+    Attributes
+    ----------
+    seed
+        The seed given to `select`, or drawn by it.
+    """
+
+    def __init__(self, analysis: Analysis, seed: int) -> None:
+        self._analysis = analysis
+        self._estimators: dict[str, Estimator] = {}
+        self.seed = seed
+
+    def _estimator(self, name: str = "bma") -> Estimator:
+        if str(name) not in self._estimators:
+            self._estimators[str(name)] = make_estimator(self._analysis, str(name))
+        return self._estimators[str(name)]
+
+    def __repr__(self) -> str:
+        return summary_text(self._analysis, self.summary())
+
+    @property
+    def inclusion(self) -> pd.Series:
+        """Each term's posterior probability of being in the model."""
+        index = pd.Index(self._analysis.design.labels, name="term")
+        return pd.Series(self._analysis.included, index=index, name="inclusion", copy=True)
+
+    @property
+    def inclusion_error(self) -> pd.Series:
+        """The error of each inclusion probability, which is 0 after enumeration."""
+        return (0.0 * self.inclusion).rename("error")
+
+    @property
+    def converged(self) -> bool:
+        """Whether the search reached its goal, as enumeration always does."""
+        return True
+
+    @property
+    def n_obs(self) -> int:
+        """The number of rows used."""
+        return self._analysis.design.n
+
+    @property
+    def diagnostics(self) -> dict[str, Any]:
+        """What the search did.
+
+        `tail_mass` is the probability that the sample stands for. `probability_error` bounds the standard
+        error of `probability`, and `interval_error` that of the probability below an interval's end.
+        """
+        analysis = self._analysis
+        return {
+            "search": "enumerate",
+            "n_models": analysis.result.n_models,
+            "max_size": analysis.space.max_size,
+            "max_columns": analysis.space.max_columns,
+            "tail_mass": analysis.weighted.tail_mass,
+            "probability_error": analysis.weighted.greatest_error,
+            "interval_error": self._estimator().sample.greatest_error,
+            "warnings": list(analysis.cautions),
+        }
+
+    def summary(self) -> pd.DataFrame:
+        """By term: `prior_inclusion`, `inclusion`, its `bayes_factor` and `error`, and the effect.
+
+        The effect is the model-averaged `mean` and `sd` of the coefficient, NaN for a term with several.
+        The Bayes factor is NaN for a term that the prior leaves in no doubt, such as one in `always`.
+        """
+        return summary_table(self._estimator())
+
+    def models(self, top: int = 10) -> pd.DataFrame:
+        """The best models: `terms` (without `always`), `probability` and `log_bayes_factor`."""
+        check_count("top", top, 1)
+        sample = self._analysis.ranked_sample(top)
+        rows = sample.ranking[:top]
+        table = {
+            "terms": [self._analysis.labels_of(model) for model in sample.models[rows]],
+            "probability": np.exp(sample.values[rows, LOG_WEIGHT]),
+            "log_bayes_factor": sample.values[rows, LOG_BAYES_FACTOR],
+        }
+        return pd.DataFrame(table)
+
+    def log_bayes_factor(self, terms: Any) -> float:
+        """Of the model with these terms, against the one with only the intercept and `always`.
+
+        The model need not obey heredity or the size cap. If its terms are aliased, the result is -inf.
+        """
+        model = self._analysis.as_model(self._analysis.find(terms, "log_bayes_factor"))
+        return float(self._analysis.evidence.log_bayes_factors(model)[0])
+
+    def _statement(self, any_of: Any, all_of: Any, none_of: Any) -> tuple[float, float]:
+        analysis = self._analysis
+        some, every = analysis.find(any_of, "any_of"), analysis.find(all_of, "all_of")
+        none = analysis.find(none_of, "none_of")
+        if len(some + every + none) == 1:
+            return float((analysis.excluded[none] if none else analysis.included[some + every])[0]), 0.0
+        sample = analysis.weighted
+        holds = np.full(len(sample.models), not some)
+        for term in some:
+            holds |= analysis.holds(sample.models, term)
+        for term in every:
+            holds &= analysis.holds(sample.models, term)
+        for term in none:
+            holds &= ~analysis.holds(sample.models, term)
+        return float(sample.weight[holds].sum() / sample.weight.sum()), sample.error(holds)
+
+    def probability(self, any_of: Any = (), all_of: Any = (), none_of: Any = ()) -> float:
+        """The probability that the model has a term of `any_of`, all of `all_of` and none of `none_of`."""
+        return self._statement(any_of, all_of, none_of)[0]
+
+    def probability_error(self, any_of: Any = (), all_of: Any = (), none_of: Any = ()) -> float:
+        """The standard error of `probability` for the same statement; 0 where that is exact."""
+        return self._statement(any_of, all_of, none_of)[1]
+
+    def coefficients(self, estimator: str = "bma", level: float = 0.95) -> pd.DataFrame:
+        """By column, in the data's units: `mean`, `sd`, and the equal-tailed `lower` and `upper`.
+
+        They count a coefficient as 0 in the models without its term. The same four follow with the suffix
+        `_if_included`, after the term's `inclusion`. `predict` lists the estimators.
+        """
+        check_number("level", level, above=0, below=1)
+        return coefficient_table(self._estimator(estimator), level)
+
+    def predict(
+        self,
+        new: Any,
+        estimator: str = "bma",
+        interval: float | None = None,
+        *,
+        offset: Any = None,
+        weights: Any = None,
+    ) -> pd.DataFrame:
+        """Predict the response, on `new`'s index. A row with a missing value gives NaN.
+
+        Parameters
+        ----------
+        new
+            A DataFrame or a file's path, matched by name; or an array, matched by position.
+        estimator
+            "bma" averages over models. "hpm" is the best model, "mpm" has the terms with inclusion of at
+            least 0.5, and "bpm" is the model whose fit to the training rows is closest to the average's.
+        interval
+            A probability such as 0.95. Beside `mean`, it adds `lower` and `upper` for a new observation,
+            and `mean_lower` and `mean_upper` for its mean.
+        offset, weights
+            A column's name or an array, if not in `new` under the name that the fit used.
+        """
+        if interval is not None:
+            check_number("interval", interval, above=0, below=1)
+        encoder = self._analysis.design.encoder
+        rows = encoder.encode(new, offset=offset, weights=False if interval is None else weights)
+        return prediction.predict(self._estimator(estimator), rows, interval)
+
+    def log_score(
+        self, test: Any, y: Any = None, estimator: str = "bma", *, offset: Any = None, weights: Any = None
+    ) -> float:
+        """Minus the sum of the log predictive densities of `test`'s response, or of `y`. Lower is better."""
+        rows = self._analysis.design.encoder.encode(test, offset=offset, weights=weights, y=y, with_response=True)
+        return prediction.log_score(self._estimator(estimator), rows)
+
+    def draws(self, size: int, seed: int | None = None) -> pd.DataFrame:
+        """Model-averaged draws of the coefficients, 0 where a term is out. None is the result's own seed."""
+        check_count("size", size, 1)
+        if seed is not None:
+            check_count("seed", seed, 0)
+        rng = np.random.default_rng(self.seed if seed is None else seed)
+        sample = self._analysis.weighted
+        counts = rng.multinomial(size, sample.weight)
+        mixture = self._analysis.evidence.given(sample.models[counts > 0], counts[counts > 0] / size)
+        return pd.DataFrame(mixture.draws(counts[counts > 0], rng), columns=coefficient_names(self._analysis.design))

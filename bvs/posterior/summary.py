@@ -1,0 +1,70 @@
+"""The summary table, and its printed form."""
+
+import textwrap
+
+import numpy as np
+import pandas as pd
+
+from bvs._errors import listing
+from bvs.posterior.analysis import Analysis
+from bvs.posterior.estimators import Estimator
+
+_MOST_ROWS = 60
+
+
+def summary_table(average: Estimator) -> pd.DataFrame:
+    analysis, moments = average.analysis, average.moments
+    design, prior = analysis.design, analysis.prior_log_odds
+    with np.errstate(all="ignore"):
+        bayes_factor = np.exp(np.log(analysis.included) - np.log(analysis.excluded) - prior)
+        prior_inclusion = 1 / (1 + np.exp(-prior))
+    # A term with several columns has no one effect.
+    column = [own.start + 1 if len(own) == 1 else -1 - bool(own) for own in design.slices]
+    table = {
+        "prior_inclusion": prior_inclusion,
+        "inclusion": analysis.included,
+        "bayes_factor": bayes_factor,
+        "error": np.zeros(len(prior)),
+        "mean": np.append(moments.mean, [np.nan, 0.0])[column],
+        "sd": np.sqrt(np.append(moments.variance, [np.nan, 0.0]))[column],
+    }
+    return pd.DataFrame(table, index=pd.Index(design.labels, name="term"))
+
+
+def _printable(text: str) -> str:
+    """A name as it is, but for control characters, which could command a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _aligned(table: pd.DataFrame) -> list[str]:
+    formats = {"prior_inclusion": ".3f", "inclusion": ".3f", "bayes_factor": ".3g", "mean": ".4g", "sd": ".4g"}
+    headings = {"prior_inclusion": "prior", "bayes_factor": "Bayes factor"}
+    names = ["term", *map(_printable, table.index)]
+    columns = [[name.ljust(max(map(len, names))) for name in names]]
+    for name, form in formats.items():
+        cells = [headings.get(name, name), *("" if np.isnan(x) else format(x, form) for x in table[name])]
+        columns.append([cell.rjust(max(map(len, cells))) for cell in cells])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def summary_text(analysis: Analysis, table: pd.DataFrame) -> str:
+    design, sample = analysis.design, analysis.result.sample
+    lines = [
+        f"Bayesian variable selection for {_printable(design.encoder.response.label)}: "
+        f"{analysis.family} family, {design.n:,} rows",
+        f"Prior: {analysis.prior}; model prior: {analysis.model_prior}",
+        f"Search: all {analysis.result.n_models:,} models of {analysis.space.p:,} candidate terms, exactly",
+    ]
+    if design.always:
+        lines.append(f"In every model: {listing(design.labels[term] for term in design.always)}")
+    variables = {variable.label: variable.kind for term in design.terms for variable in term.variables}
+    for heading, kinds in (("Factors", ["category"]), ("Measured in days", ["date", "duration"])):
+        if names := [label for label, kind in variables.items() if kind in kinds]:
+            lines.append(f"{heading}: {listing(names)}")
+    lines += ["", *_aligned(table if len(table) <= _MOST_ROWS else table.nlargest(_MOST_ROWS, "inclusion"))]
+    if len(table) > _MOST_ROWS:
+        lines.append(f"... and {len(table) - _MOST_ROWS:,} less likely terms")
+    best = " + ".join(map(_printable, analysis.labels_of(sample.best))) or "no candidate term"
+    lines += ["", f"Best model (probability {sample.best_probability:.3g}): {best}"]
+    lines += [textwrap.fill(f"Warning: {caution}", 100, subsequent_indent="  ") for caution in analysis.cautions]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Ways through a model space. They know nothing of families or priors."""

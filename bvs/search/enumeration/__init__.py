@@ -1,0 +1,5 @@
+"""Exact search: every allowed model is scored once."""
+
+from bvs.search.enumeration.run import enumerate_models
+
+__all__ = ["enumerate_models"]

@@ -1,0 +1,47 @@
+"""The depth-first walk.
+
+A model's extensions are split by the first term that they add. They are visited in turn until those
+left, with the model itself, make one block: all subsets of a few terms or, next to the size cap, all
+single additions. A cap or heredity only shortens the list of candidates, so nothing outside is visited.
+"""
+
+from typing import Any
+
+from bvs._numeric.compilation import kernel
+from bvs.evidence.interface import MOST_SUBSET_TERMS, Block, add_moments, add_term, score_block
+from bvs.search.enumeration.path import IN, OUT, Path, Rules, list_candidates
+from bvs.search.enumeration.tally import ENTRIES_AT_ONCE, N_ENTRIES, Tally, add_inclusion, lay_out, weigh
+
+
+@kernel
+def walk(state: Any, rules: Rules, path: Path, block: Block, tally: Tally, size: int, budget: int) -> int:
+    """Go on from the model of `size` for about `budget` models. Returns the size reached, -1 at the end."""
+    p = len(rules.widths)
+    while size >= 0 and budget > 0 and tally.scalars[N_ENTRIES] < ENTRIES_AT_ONCE:
+        n_terms, direct = list_candidates(rules, path, size, block.terms)
+        budget -= 64 + n_terms
+        room = min(rules.max_size - size, rules.max_columns - path.columns[size])
+        subsets = room > 1 and n_terms > 1
+        done = n_terms == 0 or block.terms[0] >= path.stop[size]
+        # Subsets past the cap are scored for nothing, which still pays while they are not too many.
+        if path.stop[size] > p and direct and (not subsets or n_terms <= min(MOST_SUBSET_TERMS, 5 + 2 * room)):
+            length = lay_out(rules, path, size, block, n_terms, subsets, tally)
+            budget -= length
+            done = score_block(state, size, block, n_terms, subsets, length)
+            if done:
+                weigh(rules, path, size, block, n_terms, subsets, length, tally)
+                add_moments(state, size, block, n_terms, subsets, length, tally.sums)
+                add_inclusion(path, block, n_terms, subsets, length, tally)
+        if not done:
+            term = block.terms[0]
+            path.terms[size], path.status[term], path.next[size] = term, IN, term + 1
+            size += 1
+            path.next[size] = max(term + 1, path.first[size])
+            path.columns[size] = path.columns[size - 1] + rules.widths[term]
+            n_later, _ = list_candidates(rules, path, size, block.terms)
+            done = not add_term(state, size - 1, term, block.terms, n_later)
+        if done:
+            size -= 1
+            if size >= 0:
+                path.status[path.terms[size]] = OUT
+    return size

@@ -1,0 +1,17 @@
+"""What a search finds."""
+
+from dataclasses import dataclass
+
+from bvs._types import FloatArray
+from bvs.search.sample import ModelSample
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    """`excluded` is summed apart from `included`, so the odds stay accurate when one rounds to 1."""
+
+    included: FloatArray
+    excluded: FloatArray
+    sums: FloatArray  # of the evidence's moments, with weights that add to 1
+    sample: ModelSample
+    n_models: int

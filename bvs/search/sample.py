@@ -1,0 +1,132 @@
+"""The best models, and a weighted sample that stands for all the others.
+
+This is priority sampling (Duffield, Lund and Thorup, 2007). A model's priority is its probability
+over a uniform number, and those of highest priority are kept. The numbers are a hash of the model,
+so the sample is the same whatever the order in which models are seen.
+"""
+
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
+
+SAMPLE_SIZE = 2**15
+BEST_SIZE = 2**10
+# The columns of the values kept with each model.
+LOG_WEIGHT, LOG_BAYES_FACTOR, LOG_PRIORITY = range(3)
+# Far above where weights underflow, so whether a model this likely is offered never depends on timing.
+_LEAST_LOG_PRIORITY = -400.0
+
+
+@dataclass(frozen=True)
+class WeightedModels:
+    """Models whose weights add to 1. Those not in the `tail` have their own probability."""
+
+    models: ModelArray
+    weight: FloatArray
+    tail: BoolArray
+
+    @property
+    def tail_mass(self) -> float:
+        return float(self.weight[self.tail].sum())
+
+    def error(self, holds: BoolArray) -> float:
+        """The standard error of the total weight of the flagged models."""
+        n = self.tail.sum()
+        share = ((holds & self.tail).sum() + 0.5) / (n + 1)
+        return float(self.tail_mass * np.sqrt(share * (1 - share) / max(n, 1)))
+
+    @property
+    def greatest_error(self) -> float:
+        """The most that the standard error of any probability can be."""
+        return float(self.tail_mass / (2 * np.sqrt(max(self.tail.sum(), 1))))
+
+
+@dataclass(frozen=True)
+class ModelSample:
+    """The `n_best` most probable models, and those of the `size + 1` highest priorities, in no order."""
+
+    models: ModelArray
+    values: FloatArray  # the log weights are log probabilities
+    size: int
+    n_best: int
+
+    @cached_property
+    def ranking(self) -> IntArray:
+        """Best first. Ties go by priority, so the order does not depend on that of arrival."""
+        return np.lexsort((-self.values[:, LOG_PRIORITY], -self.values[:, LOG_WEIGHT]))
+
+    @property
+    def best(self) -> ModelArray:
+        tied = np.flatnonzero(self.values[:, LOG_WEIGHT] == self.values[:, LOG_WEIGHT].max())
+        return self.models[tied[np.argmax(self.values[tied, LOG_PRIORITY])]]
+
+    @property
+    def best_probability(self) -> float:
+        return float(np.exp(self.values[:, LOG_WEIGHT].max()))
+
+    @property
+    def n_ranked(self) -> int:
+        """How many of the best models are sure to be here."""
+        cut = max(_cut(self.values[:, LOG_PRIORITY], self.size + 1), _LEAST_LOG_PRIORITY)
+        return max(min(self.n_best, len(self.values)), int((self.values[:, LOG_WEIGHT] >= cut).sum()))
+
+    def weighted(self, size: int = SAMPLE_SIZE) -> WeightedModels:
+        """Thin to about `size` models. Where there are no more than that, all are kept and none sampled."""
+        values = self.values[self.ranking]
+        cut = _cut(values[:, LOG_PRIORITY], size + 1)
+        exact = values[:, LOG_WEIGHT] >= cut
+        exact[: self.n_best * size // self.size] = True
+        kept = (exact | (values[:, LOG_PRIORITY] > cut)) & (values[:, LOG_PRIORITY] > _LEAST_LOG_PRIORITY)
+        weight, tail = np.exp(values[kept, LOG_WEIGHT]), ~exact[kept]
+        if tail.any():  # its mass is known, unless it is so small that rounding hides it
+            rest = 1 - weight[~tail].sum()
+            weight[tail] = rest / tail.sum() if rest > 1e-9 else np.exp(cut)
+        return WeightedModels(self.models[self.ranking[kept]], weight / weight.sum(), tail)
+
+
+def _cut(values: FloatArray, rank: int) -> float:
+    """The value of this rank from the top, or -inf if there are too few."""
+    return float(np.partition(values, -rank)[-rank]) if rank <= len(values) else -np.inf
+
+
+class Reservoir:
+    """Collects the sample from any number of threads, in bounded memory.
+
+    A model need only be offered if its log weight is at least `cuts[0]` or its log priority at least `cuts[1]`.
+    """
+
+    def __init__(self, max_size: int, size: int = SAMPLE_SIZE, n_best: int = BEST_SIZE) -> None:
+        self._size, self._n_best = size, n_best
+        self._models = [np.zeros((0, max_size), dtype=np.int32)]
+        self._values = [np.zeros((0, 3))]
+        self._pending = 0
+        self._lock = threading.Lock()
+        self.cuts = (-np.inf, -np.inf) if size else (np.inf, np.inf)
+
+    def offer(self, models: ModelArray, values: FloatArray) -> None:
+        with self._lock:
+            self._models.append(models)
+            self._values.append(values)
+            self._pending += len(values)
+            if self._pending > self._size + self._n_best:
+                self._prune()
+
+    def _prune(self) -> None:
+        values = np.concatenate(self._values)
+        self.cuts = _cut(values[:, LOG_WEIGHT], self._n_best), _cut(values[:, LOG_PRIORITY], self._size + 1)
+        kept = (values[:, LOG_WEIGHT] > self.cuts[0]) | (values[:, LOG_PRIORITY] >= self.cuts[1])
+        tied = np.flatnonzero(values[:, LOG_WEIGHT] == self.cuts[0])
+        kept[tied[np.argsort(-values[tied, LOG_PRIORITY])[: self._n_best]]] = True
+        rows = np.flatnonzero(kept)
+        self._models, self._values = [np.concatenate(self._models).take(rows, axis=0)], [values.take(rows, axis=0)]
+        self._pending = 0
+
+    def sample(self, log_total: float) -> ModelSample:
+        self._prune()
+        (models,), (values,) = self._models, self._values
+        values[:, [LOG_WEIGHT, LOG_PRIORITY]] -= log_total
+        return ModelSample(models, values, self._size, self._n_best)
