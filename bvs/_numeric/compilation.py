@@ -7,6 +7,7 @@ reference counting, which would otherwise cost more than the arithmetic on a sma
 import functools
 import hashlib
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -25,13 +26,12 @@ _INNER = _OPTIONS | {"no_cpython_wrapper": True}
 
 @functools.cache
 def _source_digest() -> bytes:
-    """A digest of every file that can hold compiled code: numba alone misses changes in callees."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        source = path.read_bytes()
-        if b"_numeric.compilation" in source or path.parent.name == "_numeric":
-            digest.update(source)
-    return digest.digest()
+    """A digest of every layer that holds compiled code: numba misses changes in callees and constants."""
+    package = Path(__file__).parents[1]
+    layers: dict[str, bytes] = defaultdict(bytes)
+    for path in sorted(package.rglob("*.py")):
+        layers[path.relative_to(package).parts[0]] += path.read_bytes()
+    return hashlib.sha256(b"".join(text for text in layers.values() if b"_numeric.compilation" in text)).digest()
 
 
 @functools.cache

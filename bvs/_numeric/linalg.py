@@ -7,13 +7,18 @@ import numpy as np
 from bvs._types import BoolArray, FloatArray
 
 
+def triangular_root(matrix: FloatArray) -> FloatArray:
+    """The R of a QR factorisation."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
+
+
 def compress_rows(blocks: Iterable[FloatArray]) -> FloatArray:
     """A matrix with the cross-products of the stacked blocks, and no more rows than columns."""
     root = None
     for block in blocks:
         root = block if root is None else np.vstack([root, block])
         if len(root) > root.shape[1]:
-            root = np.linalg.qr(root, mode="r")
+            root = triangular_root(root)
     assert root is not None
     return root
 

@@ -26,9 +26,13 @@ class Progress:
     Tasks call `advance` between short steps. That is also where they stop, once the work is cancelled.
     """
 
+    DELAY = 1.0
+
     def __init__(self, total: float, unit: str, show: bool | None) -> None:
         hide = None if show is None else not show
-        self._bar = _Bar(total=round(total), unit=f" {unit}", unit_scale=True, delay=1, leave=False, disable=hide)
+        self._bar = _Bar(
+            total=round(total), unit=f" {unit}", unit_scale=True, delay=self.DELAY, leave=False, disable=hide
+        )
         self._lock = threading.Lock()
         self.cancelled = False
 

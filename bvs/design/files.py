@@ -32,7 +32,6 @@ def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
         )
     except OSError as error:

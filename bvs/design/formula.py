@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from bvs._errors import InputError, unknown
 
+# Stands in for a column named 1, which formulaic would merge with the intercept.
+_ONE = "__the_column_named_one__"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -45,7 +48,7 @@ def _parse_in_full(text: str, columns: Sequence[str], reserved: Collection[str])
     from bvs.design.expressions import Expression
 
     def source(factor: object) -> Source:
-        return Source(factor.expr, factor.eval_method.value == "python")  # type: ignore[attr-defined]
+        return Source(factor.expr.replace(_ONE, "1"), factor.eval_method.value == "python")  # type: ignore[attr-defined]
 
     parser = DefaultFormulaParser()
     try:
@@ -60,7 +63,8 @@ def _parse_in_full(text: str, columns: Sequence[str], reserved: Collection[str])
         response = Source(tokens[0][1], tokens[0][0] == "python")
         used = Expression(response.text, columns).columns if response.is_expression else [response.text]
         dot = [column for column in columns if column not in reserved and column not in used]
-        terms = parser.get_terms(text, context={"__formulaic_variables_available__": dot}).rhs
+        context = {"__formulaic_variables_available__": [_ONE if column == "1" else column for column in dot]}
+        terms = parser.get_terms(text.replace("`1`", f"`{_ONE}`"), context=context).rhs
     except (FormulaicError, SyntaxError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"Cannot read the formula {text!r}: {reason}. Put odd names in `backticks`.") from error

@@ -56,11 +56,11 @@ def observe(formula: Any, data: Any, X: Any, y: Any, *, weights: Any, offset: An
     if response_column is None:
         assert parsed.response is not None
         response = Variable.from_source(parsed.response, table.columns)
-        response_table = table[response.columns]
+        response_table = table
     else:
         response, response_table = Variable(response_column.name), response_column.to_frame()
 
-    used = [table[name] for name in predictors] + [column for _, column in response_table.items()]
+    used = [table[name] for name in predictors] + [response_table[name] for name in response.columns]
     keep, cautions = rows.complete_rows([*used, *extras.values()], len(table))
     if "weights" in extras:
         keep[keep] = rows.check_weights(extras["weights"][keep]) > 0
@@ -68,7 +68,7 @@ def observe(formula: Any, data: Any, X: Any, y: Any, *, weights: Any, offset: An
         raise InputError(f"Only {keep.sum()} rows can be used, and a regression needs at least 3. Add rows.")
     array_columns = table.columns[table.columns.isin(predictors)].tolist()
     if not keep.all():
-        table, response_table = table.loc[keep, predictors], response_table[keep]
+        table, response_table = table.loc[keep, predictors], response_table.loc[keep, response.columns]
 
     outcome = np.asarray(response.learn(response_table), dtype=float).reshape(len(table), -1)
     if outcome.shape[1] != 1:

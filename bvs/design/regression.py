@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bvs._errors import InputError, listing
-from bvs._types import FloatArray
+from bvs._types import BoolArray, FloatArray
 from bvs.design.aliasing import unexplained_lengths, usable_columns
 from bvs.design.encoder import Encoder
 from bvs.design.observations import Observations
@@ -97,8 +97,9 @@ def make_design(observed: Observations, always: Any, heredity: bool) -> Design:
     return _arrange(design)
 
 
-def _dropped_terms(terms: list[Term], reduction: Reduction, usable: Any) -> list[str]:
-    constant, aliased = [], []
+def _dropped_terms(terms: list[Term], reduction: Reduction, usable: BoolArray) -> list[str]:
+    constant: list[str] = []
+    aliased: list[str] = []
     for term, own in zip(terms, column_slices(terms), strict=True):
         if not usable[own.start : own.stop].any():
             (aliased if reduction.root[:, own.start : own.stop].any() else constant).append(term.label)

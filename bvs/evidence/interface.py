@@ -17,7 +17,7 @@ from bvs._numeric.lanes import aligned_zeros, padded
 from bvs._types import FloatArray, IntArray, ModelArray
 
 # A block of subsets has at most this many terms: enough to spread its set-up, few enough for the cache.
-MOST_SUBSET_TERMS = 11
+MOST_SUBSET_TERMS = 12
 
 
 def block_capacity(p: int) -> int:
@@ -59,7 +59,9 @@ def score_block(state: Any, size: int, block: Block, n_terms: int, subsets: bool
     raise NotImplementedError("only compiled code can call this")
 
 
-def add_moments(state: Any, size: int, block: Block, n_terms: int, subsets: bool, length: int, sums: FloatArray) -> None:
+def add_moments(
+    state: Any, size: int, block: Block, n_terms: int, subsets: bool, length: int, sums: FloatArray
+) -> None:
     """Add the weighted posterior moments of the block just scored to `sums`, which are linear in weights."""
     raise NotImplementedError("only compiled code can call this")
 

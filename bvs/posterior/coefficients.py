@@ -47,7 +47,9 @@ def coefficient_table(estimator: Estimator, level: float) -> pd.DataFrame:
         mean = moments.mean / included
         sd = np.sqrt(np.maximum(moments.variance / included - excluded * mean**2, 0))
     given = np.column_stack([mean, sd])
-    ends = np.array([_intervals(estimator, i, term, given[i], (1 - level) / 2) for i, term in enumerate([None, *terms])])
+    ends = np.array(
+        [_intervals(estimator, i, term, given[i], (1 - level) / 2) for i, term in enumerate([None, *terms])]
+    )
     table = {
         "mean": moments.mean,
         "sd": np.sqrt(moments.variance),

@@ -49,7 +49,10 @@ def _median_probability_model(analysis: Analysis) -> ModelArray:
     chosen: list[int] = []
     for term in np.argsort(-included, kind="stable")[: (included >= 0.5).sum()].tolist():
         model = sorted([*chosen, term])
-        if analysis.space.allows(model) and analysis.evidence.log_bayes_factors(np.array([model], np.int32))[0] > -np.inf:
+        if (
+            analysis.space.allows(model)
+            and analysis.evidence.log_bayes_factors(np.array([model], np.int32))[0] > -np.inf
+        ):
             chosen = model
     return np.array(chosen, dtype=np.int32)
 
@@ -70,4 +73,4 @@ _CHOICES = {
 def make_estimator(analysis: Analysis, name: str) -> Estimator:
     if name not in _CHOICES:
         raise unknown("estimator", name, _CHOICES)
-    return Estimator(analysis, _CHOICES[name](analysis))  # type: ignore[no-untyped-call]
+    return Estimator(analysis, _CHOICES[name](analysis))

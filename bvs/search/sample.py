@@ -101,32 +101,35 @@ class Reservoir:
 
     def __init__(self, max_size: int, size: int = SAMPLE_SIZE, n_best: int = BEST_SIZE) -> None:
         self._size, self._n_best = size, n_best
-        self._models = [np.zeros((0, max_size), dtype=np.int32)]
-        self._values = [np.zeros((0, 3))]
-        self._pending = 0
-        self._lock = threading.Lock()
+        self._kept = np.zeros((0, max_size), dtype=np.int32), np.zeros((0, 3))
+        self._offers: list[tuple[ModelArray, FloatArray]] = []
+        self._offering, self._pruning = threading.Lock(), threading.Lock()
         self.cuts = (-np.inf, -np.inf) if size else (np.inf, np.inf)
 
     def offer(self, models: ModelArray, values: FloatArray) -> None:
-        with self._lock:
-            self._models.append(models)
-            self._values.append(values)
-            self._pending += len(values)
-            if self._pending > self._size + self._n_best:
+        with self._offering:
+            self._offers.append((models, values))
+            backlog = sum(len(values) for _, values in self._offers) / (self._size + self._n_best)
+        # Other threads work on while one prunes, unless it falls far behind.
+        if backlog > 1 and self._pruning.acquire(blocking=backlog > 4):
+            try:
                 self._prune()
+            finally:
+                self._pruning.release()
 
     def _prune(self) -> None:
-        values = np.concatenate(self._values)
+        with self._offering:
+            parts, self._offers = [self._kept, *self._offers], []
+        models, values = map(np.concatenate, zip(*parts, strict=True))
         self.cuts = _cut(values[:, LOG_WEIGHT], self._n_best), _cut(values[:, LOG_PRIORITY], self._size + 1)
         kept = (values[:, LOG_WEIGHT] > self.cuts[0]) | (values[:, LOG_PRIORITY] >= self.cuts[1])
         tied = np.flatnonzero(values[:, LOG_WEIGHT] == self.cuts[0])
         kept[tied[np.argsort(-values[tied, LOG_PRIORITY])[: self._n_best]]] = True
         rows = np.flatnonzero(kept)
-        self._models, self._values = [np.concatenate(self._models).take(rows, axis=0)], [values.take(rows, axis=0)]
-        self._pending = 0
+        self._kept = models.take(rows, axis=0), values.take(rows, axis=0)
 
     def sample(self, log_total: float) -> ModelSample:
         self._prune()
-        (models,), (values,) = self._models, self._values
+        models, values = self._kept
         values[:, [LOG_WEIGHT, LOG_PRIORITY]] -= log_total
         return ModelSample(models, values, self._size, self._n_best)

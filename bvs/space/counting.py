@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from bvs._types import FloatArray
+from bvs._types import BoolArray, FloatArray
 from bvs.space.models import ModelSpace
 
 _POPULATION = 2048
@@ -57,7 +57,9 @@ def prior_log_odds(space: ModelSpace) -> FloatArray:
     reached = np.full(lattice.shape, -np.inf)
     reached[0, 0] = 0.0
     found = {}
-    for (kind, count), rest in zip(lattice.groups.items(), lattice.completions(space.log_size_weights)[1:], strict=True):
+    for (kind, count), rest in zip(
+        lattice.groups.items(), lattice.completions(space.log_size_weights)[1:], strict=True
+    ):
         before, reached, masses = reached, np.full(lattice.shape, -np.inf), []
         for weight, source, target in lattice.steps(kind):
             reached[target] = np.logaddexp(reached[target], weight + before[source])
@@ -83,13 +85,13 @@ def _log_count_with_heredity(space: ModelSpace) -> float:
     chosen, log_weight = np.zeros((1, len(required)), dtype=bool), np.zeros(1)
     size, columns = np.zeros((2, 1), dtype=int)
 
-    def frees(needs: tuple[int, ...]) -> FloatArray:
-        return chosen[:, [place[term] for term in needs]].all(axis=1)
+    def frees(needs: tuple[int, ...]) -> BoolArray:
+        return np.asarray(chosen[:, [place[term] for term in needs]].all(axis=1))
 
     rng = np.random.default_rng(0)
     for term in required:
         takes = (size < space.max_size) & (columns + space.widths[term] <= space.max_columns)
-        rows = np.append(np.arange(len(size)), np.flatnonzero(takes & (frees(space.requires[term]) > 0)))
+        rows = np.append(np.arange(len(size)), np.flatnonzero(takes & frees(space.requires[term])))
         new = np.arange(len(rows)) >= len(size)
         size = size[rows] + new
         peers = np.bincount(size)[size]

@@ -77,7 +77,9 @@ class StudentMixture:
             entries = np.flatnonzero(problem.position[problem.n_fixed + self._fits.column] == coefficient)
             has_it = np.isin(self._model, np.searchsorted(self._fits.start, entries, side="right") - 1)
         scale = np.sqrt(variance * self._squared_scale)
-        return mixture_quantiles(self._weight[has_it], location[:, has_it], scale[:, has_it], problem.df, probability)[0]
+        return mixture_quantiles(self._weight[has_it], location[:, has_it], scale[:, has_it], problem.df, probability)[
+            0
+        ]
 
     def quantiles(self, X: FloatArray, probability: FloatArray, weights: FloatArray | None) -> FloatArray:
         from bvs._numeric.student import mixture_quantiles

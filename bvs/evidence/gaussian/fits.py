@@ -31,18 +31,18 @@ def _fit(state: Any, models: ModelArray, block: Block, later: IntArray, fits: Fi
         n_terms = 0
         while n_terms < models.shape[1] and models[m, n_terms] >= 0:
             n_terms += 1
-        size = np.int64(0)
+        size = 0
         while size < n_terms:
             n_later = n_terms - size - 1
             for j in range(n_later):
                 later[j] = models[m, size + 1 + j]
-            if not add_term(state, size, np.int64(models[m, size]), later, n_later):
+            if not add_term(state, size, int(models[m, size]), later, n_later):
                 break
             size += 1
         first, k = fits.start[m], fits.start[m + 1] - fits.start[m]
         if size == n_terms:
             store(block.columns, 0, float(k))
-            score_block(state, size, block, np.int64(0), np.bool_(False), np.int64(WIDTH))
+            score_block(state, size, block, 0, False, WIDTH)
             fits.log_bayes_factor[m] = block.log_bayes_factor[0]
             fits.rho[m], fits.u[m] = state.work.data[0], state.shrinkage.mean[0]
             recipe = locate(stack, size, response(stack)) + stack.rows

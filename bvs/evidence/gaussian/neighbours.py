@@ -1,8 +1,8 @@
 """Least squares for the models that add one column to a base model."""
 
 from bvs._numeric.compilation import inlined, routine
-from bvs._numeric.lanes import WIDTH, broadcast, load, store, total
 from bvs._numeric.elementary import log
+from bvs._numeric.lanes import WIDTH, broadcast, load, store, total
 from bvs._types import IntArray
 from bvs.evidence.gaussian.stack import Stack, dot, locate, response
 from bvs.evidence.gaussian.subsets import GREATEST_FALL, LOG_DETERMINANT, PIVOT, RESIDUAL, SLOPE, Workspace, fit_subsets

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bvs._numeric.linalg import compress_rows
+from bvs._numeric.linalg import compress_rows, triangular_root
 from bvs._types import FloatArray, IntArray
 from bvs.design import Design
 
@@ -57,7 +57,7 @@ class Problem:
     def least_rho(self) -> float:
         """A lower bound on 1 - R^2: that of the model with every column."""
         rows, columns = self.root.shape
-        return max(np.linalg.qr(self.root, mode="r")[-1, -1] ** 2 if rows >= columns else 0, LEAST_RHO / 2)
+        return max(triangular_root(self.root)[-1, -1] ** 2 if rows >= columns else 0, LEAST_RHO / 2)
 
 
 def standard_form(design: Design, inverse_gamma: tuple[float, float] | None = None) -> Problem:
@@ -82,7 +82,7 @@ def standard_form(design: Design, inverse_gamma: tuple[float, float] | None = No
     offsets[-1] = 0
     fixed = np.vstack([offsets - offsets[always] @ slopes, slopes])[:, order] / left
     fixed_root = np.eye(1 + len(always)) / np.sqrt(design.n)
-    fixed_root[1:, 1:] = np.linalg.inv(np.linalg.qr(reduction.root[:, always], mode="r"))
+    fixed_root[1:, 1:] = np.linalg.inv(triangular_root(reduction.root[:, always]))
     fixed_root[0, 1:] = -offsets[always] @ fixed_root[1:, 1:]
     y_length = float(length[-1] * left[-1])
     return Problem(

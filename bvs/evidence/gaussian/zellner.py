@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bvs._numeric.compilation import implements
-from bvs._types import FloatArray, IntArray
+from bvs._types import IntArray
 from bvs.evidence.gaussian.moments import add_block_moments
 from bvs.evidence.gaussian.neighbours import fit_block
 from bvs.evidence.gaussian.shrinkage import Shrinkage, score

@@ -51,7 +51,8 @@ OUT, POSSIBLE, IN = range(3)
 
 
 def new_path(space: ModelSpace) -> Path:
-    return Path(*np.zeros((5, space.max_size + 1), dtype=np.int64), np.zeros(space.p, dtype=np.int64))
+    lengths = [space.max_size + 1] * 5 + [space.p]
+    return Path(*(np.zeros(length, dtype=np.int64) for length in lengths))
 
 
 @routine

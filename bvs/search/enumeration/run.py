@@ -52,8 +52,8 @@ class _Walker:
 
     def run(self, piece: Piece, reservoir: Reservoir, progress: Progress) -> _Sums:
         path, tally, scalars = self.path, self.tally, self.tally.scalars
-        for values in (scalars, tally.included, tally.excluded, tally.sums, path.first):
-            values.fill(0)
+        for array in (scalars, tally.included, tally.excluded, tally.sums, path.first):
+            array.fill(0)
         scalars[tallies.LOG_SCALE] = -1e300
         path.stop[:] = len(path.status) + 1
         depth = len(piece.prefix)

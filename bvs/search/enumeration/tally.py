@@ -136,7 +136,9 @@ def _enter(path: Path, size: int, block: Block, subsets: bool, model: int, unifo
 
 
 @routine
-def weigh(rules: Rules, path: Path, size: int, block: Block, n_terms: int, subsets: bool, length: int, tally: Tally) -> None:
+def weigh(
+    rules: Rules, path: Path, size: int, block: Block, n_terms: int, subsets: bool, length: int, tally: Tally
+) -> None:
     """Fill in the block's weights, and enter the models that may belong in the sample."""
     for doubling in range(max(n_terms - _LANE_TERMS, 0) + 1 if subsets else 0):
         for i in range(WIDTH):

@@ -1,0 +1,61 @@
+"""Timing calls, whole commands and the R packages."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+PEERS = ("BAS", "mombf", "BMS")
+
+
+def seconds(call: Callable[[], object], repeats: int = 7) -> float:
+    """The median wall time, after one call to warm up."""
+    times = []
+    for _ in range(repeats + 1):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return median(times[1:])
+
+
+def command(arguments: list[str], **environment: str) -> tuple[float, float]:
+    """The wall seconds and peak megabytes of one run of the bvs command."""
+    # A child starts with its parent's peak memory, so a small process stands between.
+    measure = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    line = [sys.executable, "-c", measure, sys.executable, "-m", "bvs", *arguments]
+    wall, peak = map(float, subprocess.check_output(line, env=os.environ | environment).split())
+    return wall, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+class PeerRun(NamedTuple):
+    version: str
+    seconds: float
+    inclusion: np.ndarray
+
+
+def run_peer(package: str, table: pd.DataFrame, *arguments: object) -> PeerRun | None:
+    """One run on one thread, or None if R or the package is not installed."""
+    if not shutil.which("Rscript"):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := Path(folder) / "table.csv", index=False)
+        line = ["Rscript", Path(__file__).with_name("peer.R"), package, path, *map(str, arguments)]
+        done = subprocess.run(line, stdout=subprocess.PIPE, text=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+    if done.returncode == 3:
+        return None
+    done.check_returncode()
+    version, cpu_seconds, *inclusion = done.stdout.split()
+    return PeerRun(version, float(cpu_seconds), np.array(inclusion, dtype=float))

@@ -1,0 +1,32 @@
+# Rscript peer.R PACKAGE FILE: enumerate under the g-prior (g = n) and a uniform model prior.
+# Prints the version, the CPU seconds and the inclusion probabilities, one a line.
+# Exits with status 3 if the package is not installed.
+
+arguments <- commandArgs(TRUE)
+package <- arguments[1]
+if (!requireNamespace(package, quietly = TRUE)) quit(status = 3)
+table <- read.csv(arguments[2])
+n <- nrow(table)
+p <- ncol(table) - 1
+
+# mombf has no flat intercept, so it gets the n - 1 contrasts of the rows instead.
+helmert <- contr.helmert(n)
+contrasts <- crossprod(helmert, scale(table)) / sqrt(colSums(helmert^2))
+
+search <- switch(package,
+  BAS = function() {
+    BAS::bas.lm(y ~ ., table, prior = "g-prior", alpha = n, modelprior = BAS::uniform(),
+                method = "deterministic", n.models = 2^p, burnin.iterations = 0)$probne0[-1]
+  },
+  BMS = function() {
+    fit <- BMS::bms(table, g = "UIP", mprior = "uniform", mcmc = "enumerate", nmodel = 0, user.int = FALSE)
+    coef(fit, order.by.pip = FALSE)[, "PIP"]
+  },
+  mombf = function() {
+    mombf::modelSelection(contrasts[, 1], contrasts[, -1], center = FALSE, scale = FALSE, enumerate = TRUE,
+                          priorCoef = mombf::zellnerprior(tau = n), priorVar = mombf::igprior(1e-10, 1e-10),
+                          priorDelta = mombf::modelunifprior(), verbose = FALSE)$margpp
+  }
+)
+clock <- system.time(inclusion <- search())
+writeLines(c(format(packageVersion(package)), clock[["user.self"]] + clock[["sys.self"]], inclusion))

@@ -1,0 +1,29 @@
+"""Simulated problems: correlated columns, of which up to ten matter, by amounts from large to slight."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+SLOPES = (1.0, -0.8, 0.6, -0.5, 0.4, -0.3, 0.2, -0.15, 0.12, -0.1)
+
+
+class Problem(NamedTuple):
+    rows: int
+    columns: int
+    correlation: float = 0.5  # of neighbouring columns
+
+    def table(self, seed: int = 0) -> pd.DataFrame:
+        rng = np.random.default_rng([seed, self.rows, self.columns])
+        columns = list(rng.standard_normal((self.rows, self.columns)).T)
+        for j in range(1, self.columns):
+            columns[j] = self.correlation * columns[j - 1] + (1 - self.correlation**2) ** 0.5 * columns[j]
+        slopes = SLOPES[: self.columns // 3]
+        signal = sum(
+            slope * column for slope, column in zip(slopes, columns[:: self.columns // len(slopes)], strict=False)
+        )
+        y = signal + rng.standard_normal(self.rows)
+        return pd.DataFrame({"y": y} | {f"x{j}": column.round(6) for j, column in enumerate(columns)})
+
+
+PROBLEMS = {f"gauss{p}": Problem(200, p) for p in (15, 20, 25, 30, 200)} | {"tall20": Problem(1_000_000, 20)}

@@ -1,0 +1,7 @@
+# Writes the bundled data sets. Run it from the project's root.
+
+save <- function(table, name) {
+  write.csv(table, file.path("bvs", "datasets", paste0(name, ".csv")), row.names = FALSE, quote = FALSE)
+}
+
+save(MASS::UScrime, "crime")
