@@ -93,7 +93,7 @@ def select(
     design = make_design(observed, always, heredity)
     space = make_space(design, prior, model_prior, heredity, max_size)
     evidence = GaussianEvidence(design, prior, space.max_size, space.max_columns)
-    result = enumerate_models(space, evidence, Reservoir(space.max_size), threads, progress)
+    result = enumerate_models(space, evidence, Reservoir(space), threads, progress)
 
     analysis = Analysis(design, family, prior, model_prior, space, evidence, result, threads, progress)
     for caution in analysis.cautions:

@@ -112,14 +112,13 @@ posterior means. Cells give the mean RMSE of the log crime rate, with its standa
 {scores}
 
 "Best on all rows" is how we read the paper's comparison: the models above, refitted on each training half.
-As the paper says, they predict alike: their RMSEs run from {min(fixed):.3f} to {max(fixed):.3f}. PCEP's is the smallest, though
-the g-prior picks the same one.
+As the paper says, they predict alike: their RMSEs run from {min(fixed):.3f} to {max(fixed):.3f}.
+None has fewer terms than PCEP's, though the g-prior picks the same model.
 
 Unlike the paper, we find that they beat the full model. But they were chosen with the test rows in view,
-which flatters them. Under PCEP the RMSE is
-{pcep["best on all rows"]:.3f} that way, {pcep["best on training half"]:.3f} when the best model is chosen
-on the training half alone, {pcep["average on training half"]:.3f} when
-all models are averaged there, and {pcep["full"]:.3f} for the full model.
+which flatters them. Under PCEP, the best model's RMSE rises from {pcep["best on all rows"]:.3f} to
+{pcep["best on training half"]:.3f} when it is chosen on the training half alone, against {pcep["full"]:.3f} for the
+full model and {pcep["average on training half"]:.3f} for the average of all models.
 """
 
 

@@ -45,7 +45,9 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
         self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, _source_digest())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
+        # numba would first import all its implementations, which only compiling needs: 0.2 s and 40 MB.
+        with self._guard_against_spurious_io_errors():
+            compiled = self._load_overload(signature, context)
         if compiled is None:
             _announce_compilation()
         return compiled

@@ -54,7 +54,7 @@ class Analysis:
     def prior_log_odds(self) -> FloatArray:
         if not self.space.has_heredity:
             return self.by_term(prior_log_odds(self.space), np.inf, -np.inf)
-        nothing = Reservoir(self.space.max_size, size=0)
+        nothing = Reservoir(self.space, size=0)
         prior = enumerate_models(self.space, FlatEvidence(), nothing, self.threads, self.progress)
         with np.errstate(divide="ignore"):
             return self.by_term(np.log(prior.included) - np.log(prior.excluded), np.inf, -np.inf)
@@ -68,7 +68,7 @@ class Analysis:
         top = min(top, self.result.n_models)
         if top <= self.result.sample.n_ranked:
             return self.result.sample
-        reservoir = Reservoir(self.space.max_size, n_best=top)
+        reservoir = Reservoir(self.space, n_best=top)
         return enumerate_models(self.space, self.evidence, reservoir, self.threads, self.progress).sample
 
     def find(self, labels: Any, argument: str) -> list[int]:

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
+from bvs.space import ModelSpace
 
 SAMPLE_SIZE = 2**15
 BEST_SIZE = 2**10
@@ -99,16 +100,18 @@ class Reservoir:
     A model need only be offered if its log weight is at least `cuts[0]` or its log priority at least `cuts[1]`.
     """
 
-    def __init__(self, max_size: int, size: int = SAMPLE_SIZE, n_best: int = BEST_SIZE) -> None:
+    def __init__(self, space: ModelSpace, size: int = SAMPLE_SIZE, n_best: int = BEST_SIZE) -> None:
         self._size, self._n_best = size, n_best
-        self._kept = np.zeros((0, max_size), dtype=np.int32), np.zeros((0, 3))
+        self._narrow = np.min_scalar_type(-space.p - 1)  # pruning is mostly copying
+        self._kept = np.zeros((0, space.max_size), dtype=self._narrow), np.zeros((0, 3))
         self._offers: list[tuple[ModelArray, FloatArray]] = []
         self._offering, self._pruning = threading.Lock(), threading.Lock()
         self.cuts = (-np.inf, -np.inf) if size else (np.inf, np.inf)
 
     def offer(self, models: ModelArray, values: FloatArray) -> None:
+        offer = models.astype(self._narrow), values.copy()
         with self._offering:
-            self._offers.append((models, values))
+            self._offers.append(offer)
             backlog = sum(len(values) for _, values in self._offers) / (self._size + self._n_best)
         # Other threads work on while one prunes, unless it falls far behind.
         if backlog > 1 and self._pruning.acquire(blocking=backlog > 4):
@@ -132,4 +135,4 @@ class Reservoir:
         self._prune()
         models, values = self._kept
         values[:, [LOG_WEIGHT, LOG_PRIORITY]] -= log_total
-        return ModelSample(models, values, self._size, self._n_best)
+        return ModelSample(models.astype(np.int32), values, self._size, self._n_best)

@@ -71,7 +71,7 @@ class _Walker:
             if size >= 0 and (entries < tallies.ENTRIES_AT_ONCE or seconds > _SECONDS_A_STEP):
                 self.budget = 1 + int(self.budget * min(16, _SECONDS_A_STEP / max(seconds, 1e-6)))
             if entries:
-                reservoir.offer(tally.entry_models[:entries].copy(), tally.entry_values[:entries].copy())
+                reservoir.offer(tally.entry_models[:entries], tally.entry_values[:entries])
                 scalars[tallies.N_ENTRIES] = 0
             progress.advance(scalars[tallies.N_MODELS] - before)
         values = np.concatenate([[scalars[tallies.MASS]], tally.included, tally.excluded, tally.sums])
