@@ -34,7 +34,7 @@ def level_name(value: object) -> str:
     """A category's name, the same for 2, 2.0 and " 2"."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
-    return str(value).strip()
+    return " ".join(str(value).split())
 
 
 def factorize(column: pd.Series) -> tuple[IntArray, list[str]]:

@@ -19,6 +19,7 @@ def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
     name = os.fspath(path)
     try:
         text = str(charset_normalizer.from_bytes(Path(path).read_bytes()).best() or "")
+        text = io.StringIO(text, newline=None).read()
         header = text.partition("\n")[0]
         separator = csv.Sniffer().sniff(header, ",;\t|").delimiter
         # The names are read apart, because pandas would rename duplicates in silence.

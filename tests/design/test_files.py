@@ -10,7 +10,7 @@ import bvs
         {"index": False},
         {"index": True},
         {"index": False, "sep": ";", "encoding": "utf-8-sig", "lineterminator": "\r\n"},
-        {"index": False, "sep": "\t", "encoding": "utf-16"},
+        {"index": False, "sep": "\t", "encoding": "utf-16", "lineterminator": "\r"},
     ],
 )
 def test_a_saved_table_gives_the_same_answer(table, tmp_path, options):
