@@ -40,3 +40,8 @@ def check_count(name: str, value: object, least: int) -> None:
     """Refuse anything but a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_flag(name: str, value: object) -> None:
+    if value not in (True, False):
+        raise InputError(f"{name} must be True or False, not {value!r}.")

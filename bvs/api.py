@@ -4,13 +4,16 @@ import secrets
 import warnings
 from typing import Any
 
-from bvs._errors import BVSWarning, InputError, check_count, unknown
+from bvs._errors import BVSWarning, check_count, check_flag, unknown
 from bvs.design import make_design, observe
 from bvs.evidence.gaussian.evidence import GaussianEvidence
-from bvs.families import resolve_family
+from bvs.evidence.glm.evidence import GLMEvidence
+from bvs.evidence.interface import Evidence
+from bvs.families import GLMFamily
 from bvs.posterior import Posterior
 from bvs.posterior.analysis import Analysis
-from bvs.priors import PCEP, BetaBinomial, ModelPrior, Prior, ZellnerSiow, names
+from bvs.posterior.outcome import settle_outcome
+from bvs.priors import BetaBinomial, ModelPrior, Prior, names
 from bvs.search.enumeration import enumerate_models
 from bvs.search.sample import Reservoir
 from bvs.space import make_space
@@ -25,6 +28,7 @@ def select(
     X: Any = None,
     y: Any = None,
     family: str = "auto",
+    link: str | None = None,
     prior: Prior | str | None = None,
     model_prior: ModelPrior | str | None = None,
     always: Any = (),
@@ -32,6 +36,7 @@ def select(
     max_size: int | None = None,
     weights: Any = None,
     offset: Any = None,
+    trials: Any = None,
     search: str = "auto",
     seed: int | None = None,
     threads: int | None = None,
@@ -46,9 +51,13 @@ def select(
     X, y
         In their place: an array or DataFrame whose columns are the terms, and the response.
     family
-        "gaussian", or "auto" to go by the response.
+        "gaussian", "binomial", "poisson", "gamma" or "negative_binomial". With "auto", a response with
+        two values or with `trials` is binomial, and any other is Gaussian.
+    link
+        For the binomial: "logit" (the default), "probit" or "cloglog".
     prior
-        The prior on each model's coefficients. None is `PCEP(delta=ZellnerSiow())`.
+        The prior on each model's coefficients. None is `PCEP(delta=ZellnerSiow())` for Gaussian data,
+        `ZellnerSiow()` for gamma, and `GPrior()` for the rest.
     model_prior
         The prior on models. None is `BetaBinomial(1, 1)`.
     always
@@ -58,8 +67,9 @@ def select(
     max_size
         The most candidate terms in one model. With None, models have at most n // 2 columns if the
         full model would fit exactly, or under BIC and AIC; otherwise there is no cap.
-    weights, offset
-        A column's name, or an array. Weights are precisions, and a row of weight 0 is left out.
+    weights, offset, trials
+        A column's name, or an array. Weights are precisions, and a row of weight 0 is left out. With
+        trials, the response is the number of successes.
     search
         "auto" or "enumerate".
     seed
@@ -79,23 +89,31 @@ def select(
     for name, count, least in (("max_size", max_size, 0), ("threads", threads, 1), ("seed", seed, 0)):
         if count is not None:
             check_count(name, count, least)
-    if heredity not in (True, False):
-        raise InputError(f"heredity must be True or False, not {heredity!r}.")
+    check_flag("heredity", heredity)
     if search not in _SEARCHES:
         raise unknown("search", search, _SEARCHES)
-    prior = names.resolve(PCEP(delta=ZellnerSiow()) if prior is None else prior, "prior", Prior, names.PRIORS)
     model_prior = BetaBinomial() if model_prior is None else model_prior
     model_prior = names.resolve(model_prior, "model prior", ModelPrior, names.MODEL_PRIORS)
 
-    observed = observe(formula, data, X, y, weights=weights, offset=offset)
-    response = observed.encoder.response
-    family = resolve_family(family, response.label, observed.y, response.levels)
-    design = make_design(observed, always, heredity)
+    observed = observe(formula, data, X, y, weights=weights, offset=offset, trials=trials)
+    outcome = settle_outcome(observed, family, link)
+    prior = names.resolve(outcome.family.default_prior if prior is None else prior, "prior", Prior, names.PRIORS)
+    response = outcome.numbers(observed.y, observed.trials)
+    is_glm = isinstance(outcome.family, GLMFamily)
+    design = make_design(
+        observed, response / observed.trials if is_glm else response - observed.offset, always, heredity
+    )
     space = make_space(design, prior, model_prior, heredity, max_size)
-    evidence = GaussianEvidence(design, prior, space.max_size, space.max_columns)
+    evidence: Evidence
+    if isinstance(outcome.family, GLMFamily):
+        limits = space.max_size, space.max_columns
+        evidence = GLMEvidence(design, observed, response, outcome.family, prior, *limits, threads, progress)
+    else:
+        evidence = GaussianEvidence(design, prior, space.max_size, space.max_columns)
     result = enumerate_models(space, evidence, Reservoir(space), threads, progress)
 
-    analysis = Analysis(design, family, prior, model_prior, space, evidence, result, threads, progress)
-    for caution in analysis.cautions:
+    analysis = Analysis(design, outcome, prior, model_prior, space, evidence, result, threads, progress)
+    posterior = Posterior(analysis, secrets.randbits(32) if seed is None else int(seed))
+    for caution in posterior.warnings:
         warnings.warn(caution, BVSWarning, stacklevel=2)
-    return Posterior(analysis, secrets.randbits(32) if seed is None else int(seed))
+    return posterior

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import bvs
-from bvs import api, datasets
+from bvs import api, datasets, families
 from bvs._errors import BVSWarning, InputError
 from bvs.priors import names
 from bvs.reports.tables import FORMATS
@@ -41,7 +41,8 @@ def main() -> None:
 @click.argument("data")
 @click.option("--response", metavar="COLUMN", help="The response; every other column is a term.")
 @click.option("--formula", help='In place of --response, a formula such as "y ~ a*b + c".')
-@click.option("--family", default="auto", help="gaussian, or auto to go by the response.")
+@click.option("--family", default="auto", help=f"One of {', '.join(families.NAMES)}; auto goes by the response.")
+@click.option("--link", help="For the binomial: logit, probit or cloglog.")
 @click.option("--prior", help=f'One of {", ".join(names.PRIORS)}. Settings go in brackets: "hyper-g(a=4)".')
 @click.option("--model-prior", help=f"One of {', '.join(names.MODEL_PRIORS)}, with settings likewise.")
 @click.option("--always", metavar="TERM", multiple=True, help="A term in every model. Repeat for several.")
@@ -49,6 +50,7 @@ def main() -> None:
 @click.option("--max-size", type=int, help="The most candidate terms in one model.")
 @click.option("--weights", metavar="COLUMN", help="Precision weights.")
 @click.option("--offset", metavar="COLUMN", help="A term whose coefficient is 1.")
+@click.option("--trials", metavar="COLUMN", help="The trials in each row; the response counts successes.")
 @click.option("--search", default="auto", help="auto or enumerate.")
 @click.option("--seed", type=int, help="For whatever is random.")
 @click.option("--threads", type=int, help="The default is every core.")

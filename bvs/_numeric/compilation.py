@@ -11,11 +11,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from numba import njit
+from numba import njit, types
+from numba.core import cgutils
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -82,3 +84,32 @@ def implements(operation: Callable[..., Any], state_type: type) -> Callable[[Fun
         return function
 
     return register
+
+
+def address_of(function: Callable[..., Any], signature: Any) -> int:
+    """Where a kernel's code for this signature is, compiling it if need be. It holds for this process only."""
+    function.compile(signature)  # type: ignore[attr-defined]
+    compiled = function.overloads[signature.args]  # type: ignore[attr-defined]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+def caller(signature: Any) -> Callable[..., Any]:
+    """`call(address, arguments)` for compiled code. One compilation then serves every kernel of a signature."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind = context.call_conv.get_function_type(signature.return_type, signature.args)
+        # numba reads the attributes of the function that it calls, and a bare address has none.
+        function = builder.inttoptr(values[0], kind.as_pointer())
+        function.args = [SimpleNamespace(type=argument) for argument in kind.args]
+        arguments = cgutils.unpack_tuple(builder, values[1])
+        status, result = context.call_conv.call_function(
+            builder, function, signature.return_type, signature.args, arguments
+        )
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_status_propagate(builder, status)
+        return result
+
+    def call(typing: Any, address: Any, arguments: Any) -> Any:
+        return signature.return_type(types.intp, types.Tuple(signature.args)), emit
+
+    return intrinsic(call)

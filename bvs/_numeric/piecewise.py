@@ -44,6 +44,11 @@ def tabulate(
     raise FloatingPointError("the functions are too rough to tabulate")
 
 
+@inlined
+def cells_per_octave(length: int, octaves: int) -> int:
+    return length // (octaves * _CELL_LENGTH)
+
+
 def greatest_argument(length: int, cells: int) -> float:
     """The largest q that a table of this length covers."""
     return float(np.nextafter(2.0 ** (length // (cells * _CELL_LENGTH)), 0))

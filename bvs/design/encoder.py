@@ -16,7 +16,7 @@ from bvs.design.variables import Variable
 
 @dataclass(frozen=True)
 class RowArgument:
-    """The weights or the offset of a fit: `column` is None if they were given as an array."""
+    """The weights, trials or offset of a fit: `column` is None if they were given as an array."""
 
     name: str
     column: str | None
@@ -33,15 +33,28 @@ class RowArgument:
 
 @dataclass(frozen=True)
 class NewRows:
-    """The complete rows of a new table. `weights` is None where none are known."""
+    """Complete rows, as numbers. Weights are on the scale of the training ones; `y` is NaN if not asked for."""
 
+    X: FloatArray
+    offset: FloatArray
+    weights: FloatArray
+    trials: FloatArray
+    y: FloatArray
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __getitem__(self, rows: Any) -> "NewRows":
+        return NewRows(*(values[rows] for values in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class NewTable:
     index: pd.Index
     complete: BoolArray
     incomplete_columns: list[str]
-    X: FloatArray
-    offset: FloatArray
-    weights: FloatArray | None
-    y: FloatArray | None
+    rows: NewRows
+    cautions: list[str]
 
 
 @dataclass(frozen=True)
@@ -52,8 +65,7 @@ class Encoder:
     response: Variable
     # The columns that an array without names is taken to hold, in order.
     array_columns: list[str]
-    offset: RowArgument | None
-    weights: RowArgument | None
+    arguments: dict[str, RowArgument]
     mean_weight: float
 
     def _table(self, new: Any) -> pd.DataFrame:
@@ -73,8 +85,22 @@ class Encoder:
             raise InputError(f"The new data need {len(names)} columns ({listing(names)}), not {table.shape[1]}.")
         return table.set_axis(names, axis=1)
 
-    def encode(self, new: Any, *, offset: Any, weights: Any, y: Any = None, with_response: bool = False) -> NewRows:
-        """Encode new rows. `weights=False` says that they are not needed."""
+    def _row_arguments(self, table: pd.DataFrame, given: dict[str, Any]) -> tuple[dict[str, pd.Series], list[str]]:
+        found, cautions = {}, []
+        for name, value in given.items():
+            if name == "offset" and value is not None and name not in self.arguments:
+                raise InputError("The fit has no offset, so the new data cannot have one. Remove offset=.")
+            argument = self.arguments.get(name, RowArgument(name, None))
+            if (column := argument.find(table, value)) is not None:
+                found[name] = column
+            elif name == "weights" and name in self.arguments:
+                cautions.append(f"The new rows have no weights, so each has the fit's mean weight. {argument.remedy}")
+            elif name in self.arguments:
+                raise InputError(f"The fit was given {name}, but the new data have none. {argument.remedy}")
+        return found, cautions
+
+    def encode(self, new: Any, row_arguments: dict[str, Any], y: Any = None, with_response: bool = False) -> NewTable:
+        """`row_arguments` has those of the offset, weights and trials that are needed; None looks in `new`."""
         table = self._table(new)
         terms = [term for term in self.terms if term.kept]
         variables = list(dict.fromkeys(variable for term in terms for variable in term.variables))
@@ -82,35 +108,24 @@ class Encoder:
         needed = list(dict.fromkeys(column for variable in read for column in variable.columns))
         if absent := [column for column in needed if column not in table.columns]:
             raise InputError(f"The new data have no column {listing(absent)}. Add what the fit was made with.")
+        extras, cautions = self._row_arguments(table, row_arguments)
+        if y is not None:
+            extras["y"] = row_values(y, "y", table)
 
-        extras = {} if y is None else {"y": row_values(y, "y", table)}
-        if self.offset is not None:
-            extras["offset"] = self.offset.find(table, offset)
-            if extras["offset"] is None:
-                raise InputError(f"The fit has an offset, but the new data have none. {self.offset.remedy}")
-        elif offset is not None:
-            raise InputError("The fit has no offset, so the new data cannot have one. Remove offset=.")
-        if weights is not False and (self.weights or weights is not None):
-            found = (self.weights or RowArgument("weights", None)).find(table, weights)
-            extras |= {} if found is None else {"weights": found}
-
-        incomplete, culprits = rows.missing_cells([*(table[c] for c in needed), *extras.values()], len(table))
-        index, complete = table.index, ~incomplete
+        used = [*(table[column] for column in needed), *extras.values()]
+        incomplete, culprits = rows.missing_cells(used, np.ones(len(table), dtype=bool))
+        index, n = table.index, (~incomplete).sum()
         if culprits:
-            table, extras = table[complete], {name: column[complete] for name, column in extras.items()}
-        if not len(table):
-            empty = np.zeros(0)
-            X = np.zeros((0, sum(len(term.kept) for term in terms)))
-            return NewRows(index, complete, culprits, X, empty, empty, empty)
-        response = None
-        if with_response:
-            response = self.response.read(table)[:, 0] if y is None else rows.finite_numbers(extras["y"])
-        return NewRows(
-            index,
-            complete,
-            culprits,
-            design_matrix(terms, {variable: variable.read(table) for variable in variables}, len(table)),
-            rows.finite_numbers(extras["offset"]) if "offset" in extras else np.zeros(len(table)),
-            rows.check_weights(extras["weights"]) / self.mean_weight if "weights" in extras else None,
-            None if response is None else np.asarray(response, dtype=float),
+            table, extras = table[~incomplete], {name: column[~incomplete] for name, column in extras.items()}
+        X, response = np.zeros((0, sum(len(term.kept) for term in terms))), np.full(n, np.nan)
+        if n:
+            X = design_matrix(terms, {variable: variable.read(table) for variable in variables}, n)
+        if n and with_response:
+            response = np.ravel(self.response.read(table) if y is None else self.response.encode(extras["y"])) * 1.0
+        numbers = [
+            rows.row_numbers(extras[name], name) if name in extras else np.full(n, default)
+            for name, default in (("offset", 0.0), ("weights", self.mean_weight), ("trials", 1.0))
+        ]
+        return NewTable(
+            index, ~incomplete, culprits, NewRows(X, numbers[0], numbers[1], numbers[2], response), cautions
         )

@@ -55,6 +55,7 @@ class _Columns(ast.NodeTransformer):
         self.found: dict[str, str] = {}
         self.functions: set[str] = set()
         self.categorical: set[str] = set()
+        self.as_times: set[str] = set()  # operands that stay dates, as in t.dt.month or t > "2020"
 
     def _column(self, name: str) -> ast.Name:
         return ast.Name(self.found.setdefault(name, f"_column_{len(self.found)}"))
@@ -73,7 +74,22 @@ class _Columns(ast.NodeTransformer):
         if isinstance(node.value, ast.Name) and node.value.id in ("np", "contr"):
             self.functions.add(node.value.id)
             return node
-        return self.generic_visit(node)
+        self.generic_visit(node)
+        self.as_times.add(ast.unparse(node.value))
+        return node
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        self.as_times.update(map(ast.unparse, [node.left, *node.comparators]))
+        return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        if isinstance(node.op, ast.BitXor):
+            raise InputError("Inside a function such as I(...), write a power with **, not ^.")
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Add | ast.Sub):  # numpy would add two booleans as a logical or
+            node.left = ast.BinOp(ast.Constant(1), ast.Mult(), node.left)
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         if isinstance(node.func, ast.Name):
@@ -104,6 +120,8 @@ class Expression:
         self._kinds: dict[str, cells.Kind] = {
             name: "category" for name, alias in names.found.items() if alias in names.categorical
         }
+        self._as_times = {name for name, alias in names.found.items() if alias in names.as_times}
+        self._flags: set[str] = set()
         self._state: dict[str, Any] = {}
         if clash := names.functions & names.found.keys():
             raise InputError(f"In {text}, {clash.pop()!r} is both a column and a function. Rename the column.")
@@ -111,11 +129,19 @@ class Expression:
             raise InputError(f"{text} uses no column of the data. Remove it from the formula.")
 
     def _operand(self, column: pd.Series) -> pd.Series:
+        """A column in one type, whatever this batch of it is stored as."""
         if column.name not in self._kinds:
             self._kinds[column.name] = cells.kind_of(column)
-        if self._kinds[column.name] == "number" and column.dtype.kind != "b":
-            return pd.Series(cells.to_numbers(column), index=column.index)  # integers could overflow
-        return column
+            self._flags |= {column.name} if pd.api.types.infer_dtype(column) == "boolean" else set()
+        kind = self._kinds[column.name]
+        if kind == "category":
+            return column
+        if kind == "date" and column.name in self._as_times:
+            return pd.to_datetime(column, errors="coerce", format="ISO8601")
+        if kind == "duration" and column.name in self._as_times:
+            return pd.to_timedelta(column, errors="coerce")
+        numbers = pd.Series(cells.to_numbers(column, kind), index=column.index)
+        return numbers != 0 if column.name in self._flags else numbers
 
     def evaluate(self, table: pd.DataFrame) -> pd.DataFrame | Categories:
         """The values on the table's index, in one column or, for a basis such as poly, several."""
@@ -125,10 +151,12 @@ class Expression:
                 result = stateful_eval(self._code, _FUNCTIONS | operands, None, self._state, None)
             if isinstance(result, Categories):
                 values = pd.Series(result.values, index=table.index, name=self.text)
-                return Categories(values, result.contrasts, result.levels)
+                return Categories(values, result.contrasts, None if result.levels is None else list(result.levels))
             result = as_columns(result)
             parts = result if isinstance(result, dict) else {self.text: result}
             parts = {key: getattr(part, "__wrapped__", part) for key, part in parts.items()}
+            if not parts:
+                raise ValueError("it has no columns")
             return pd.DataFrame(parts, index=table.index)
         except Exception as error:  # the expression is the user's code, and can raise anything
             raise InputError(f"Cannot compute {self.text}: {str(error).rstrip('.')}.") from error

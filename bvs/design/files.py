@@ -12,16 +12,17 @@ from bvs._errors import InputError
 
 # pandas would also take "None" for missing, and that is an ordinary category.
 _MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null"]
+# Among all encodings, a few accents in a table of numbers are too little to go by.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
     """Read a CSV or TSV file whose first line names the columns. The index holds line numbers."""
     name = os.fspath(path)
     try:
-        text = str(charset_normalizer.from_bytes(Path(path).read_bytes()).best() or "")
+        text = str(charset_normalizer.from_bytes(Path(path).read_bytes(), cp_isolation=_ENCODINGS).best() or "")
         text = io.StringIO(text, newline=None).read()
-        header = text.partition("\n")[0]
-        separator = csv.Sniffer().sniff(header, ",;\t|").delimiter
+        separator = csv.Sniffer().sniff("\n".join(text.split("\n", 10)[:10]), ",;\t|").delimiter
         # The names are read apart, because pandas would rename duplicates in silence.
         names = [cell.strip() for cell in next(csv.reader(io.StringIO(text), delimiter=separator))]
         table = pd.read_csv(
@@ -40,7 +41,7 @@ def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
     except (csv.Error, ValueError) as error:
         raise InputError(
             f"Cannot read {name!r} as a table: {str(error).strip()}. Save it as CSV, with the names of "
-            "two or more columns on the first line."
+            "two or more columns on the first line, and as many cells on each line."
         ) from error
     if table.shape[1] != len(names):
         raise InputError(

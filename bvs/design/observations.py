@@ -8,8 +8,8 @@ import pandas as pd
 
 from bvs._errors import InputError, listing
 from bvs._types import FloatArray
+from bvs.design import cells, rows
 from bvs.design import formula as formulas
-from bvs.design import rows
 from bvs.design.encoder import Encoder, RowArgument
 from bvs.design.table import as_table, row_values
 from bvs.design.terms import design_matrix, make_terms
@@ -18,14 +18,19 @@ from bvs.design.variables import Variable
 
 @dataclass(frozen=True)
 class Observations:
-    """The rows in use. A categorical response holds the positions of its levels; weights have mean 1."""
+    """The rows in use. A categorical response holds the positions of its levels. Weights are as given."""
 
     encoder: Encoder
     X: FloatArray
-    y: FloatArray
-    weights: FloatArray | None
-    offset: FloatArray | None
+    y: pd.Series
+    weights: FloatArray
+    trials: FloatArray
+    offset: FloatArray
     cautions: list[str]
+
+    @property
+    def n(self) -> int:
+        return int(self.trials.sum())
 
 
 def _table_and_formula(
@@ -44,8 +49,9 @@ def _table_and_formula(
     raise InputError("Give either a formula and data, as in ('y ~ .', table), or X= and y=.")
 
 
-def observe(formula: Any, data: Any, X: Any, y: Any, *, weights: Any, offset: Any) -> Observations:
-    given = {name: value for name, value in (("weights", weights), ("offset", offset)) if value is not None}
+def observe(formula: Any, data: Any, X: Any, y: Any, **row_arguments: Any) -> Observations:
+    """`row_arguments` are any of weights, trials and offset."""
+    given = {name: value for name, value in row_arguments.items() if value is not None}
     named = {name: value for name, value in given.items() if isinstance(value, str)}
     table, parsed, response_column = _table_and_formula(formula, data, X, y, list(named.values()))
     extras = {name: row_values(value, name, table) for name, value in given.items()}
@@ -61,10 +67,12 @@ def observe(formula: Any, data: Any, X: Any, y: Any, *, weights: Any, offset: An
         response, response_table = Variable(response_column.name), response_column.to_frame()
 
     used = [table[name] for name in predictors] + [response_table[name] for name in response.columns]
-    keep, cautions = rows.complete_rows([*used, *extras.values()], len(table))
-    if "weights" in extras:
-        keep[keep] = rows.check_weights(extras["weights"][keep]) > 0
-    if keep.sum() <= 2:
+    wanted = np.ones(len(table), dtype=bool)
+    for name in extras.keys() & {"weights", "trials"}:
+        wanted &= cells.to_numbers(extras[name]) != 0
+    keep, cautions = rows.complete_rows([*used, *extras.values()], wanted)
+    numbers = {name: rows.row_numbers(column[keep], name) for name, column in extras.items()}
+    if numbers.get("trials", keep).sum() <= 2 or keep.sum() < 2:
         raise InputError(f"Only {keep.sum()} rows can be used, and a regression needs at least 3. Add rows.")
     array_columns = table.columns[table.columns.isin(predictors)].tolist()
     if not keep.all():
@@ -79,14 +87,14 @@ def observe(formula: Any, data: Any, X: Any, y: Any, *, weights: Any, offset: An
     if labels.has_duplicates:
         raise InputError(f"{listing(labels[labels.duplicated()])} names both a column and a term. Rename it.")
 
-    numbers = {name: rows.finite_numbers(column[keep]) for name, column in extras.items()}
-    mean_weight = float(numbers["weights"].mean()) if "weights" in numbers else 1.0
+    weights = numbers.get("weights", np.ones(len(table)))
     arguments = {name: RowArgument(name, named.get(name)) for name in given}
     return Observations(
-        Encoder(terms, response, array_columns, arguments.get("offset"), arguments.get("weights"), mean_weight),
+        Encoder(terms, response, array_columns, arguments, float(weights.mean())),
         design_matrix(terms, values, len(table)),
-        outcome[:, 0],
-        numbers["weights"] / mean_weight if "weights" in numbers else None,
-        numbers.get("offset"),
+        pd.Series(outcome[:, 0], index=table.index, name=response.label),
+        weights,
+        numbers.get("trials", np.ones(len(table))),
+        numbers.get("offset", np.zeros(len(table))),
         cautions,
     )

@@ -50,10 +50,10 @@ class Reduction:
         return self.root - basis @ overlap, rounding, slopes
 
 
-def reduce_rows(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Reduction:
-    """`weights` have mean 1. Rows are taken a block at a time, which keeps the work in the cache."""
+def reduce_rows(X: FloatArray, y: FloatArray, weights: FloatArray) -> Reduction:
+    """`weights` add up to the sample size. Rows are taken a block at a time, which keeps the work in the cache."""
     n, columns = X.shape
-    share = np.full(n, 1 / n) if weights is None else weights / n
+    share = weights / weights.sum()
     rough = np.append(share @ X, share @ y)
     # Dividing by the largest deviation keeps squares from overflowing or vanishing.
     high, low = np.append(X.max(axis=0), y.max()), np.append(X.min(axis=0), y.min())
@@ -66,7 +66,8 @@ def reduce_rows(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Red
         values[:, 0], values[:, 1:-1], values[:, -1] = 1.0, X[rows], y[rows]
         values[:, 1:] -= rough
         values[:, 1:] /= unit
-        return values if weights is None else values * np.sqrt(weights[rows, None])
+        values *= np.sqrt(weights[rows, None])
+        return values
 
     # The leading column of ones takes up what rounding left of the means.
     stacked = compress_rows(map(block, range(0, n, step)))
@@ -74,7 +75,7 @@ def reduce_rows(X: FloatArray, y: FloatArray, weights: FloatArray | None) -> Red
     leftover = ones @ rest / (ones @ ones)
     root = compress_rows([rest - np.outer(ones, leftover)])
     spread = np.linalg.norm(root, axis=0)
-    stored = _STORAGE_ERROR * np.sqrt(n) * np.abs(rough) / unit
+    stored = _STORAGE_ERROR * np.sqrt(weights.sum()) * np.abs(rough) / unit
     varies = (high > low) & (spread > stored)
     spread = np.where(varies, spread, 1.0)
     rounding = _ARITHMETIC_ERROR + varies * stored / spread

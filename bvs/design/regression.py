@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bvs._errors import InputError, listing
-from bvs._types import BoolArray, FloatArray
+from bvs._types import BoolArray, FloatArray, IntArray
 from bvs.design.aliasing import unexplained_lengths, usable_columns
 from bvs.design.encoder import Encoder
 from bvs.design.observations import Observations
@@ -16,6 +16,8 @@ from bvs.design.terms import Term, column_slices, find_terms
 
 # A column that the others explain to within this share of its length is a difficult one.
 _COLLINEAR = 0.02
+# And to within this share, probably a rounded total of them.
+_NEARLY_ALIASED = 1e-4
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Design:
 
     encoder: Encoder
     reduction: Reduction
-    n: int
+    source_columns: IntArray  # where each column is in the observations' X
+    n: int  # trials count as observations
     always: list[int]
     candidates: list[int]
     may_be_aliased: bool
@@ -73,13 +76,14 @@ class Design:
         return matrix
 
 
-def make_design(observed: Observations, always: Any, heredity: bool) -> Design:
+def make_design(observed: Observations, y: FloatArray, always: Any, heredity: bool) -> Design:
+    """`y` is the response per trial or, in a linear model, less the offset."""
     terms = observed.encoder.terms
     fixed = find_terms(terms, () if always is None else always, "always")
     if heredity:
         fixed = sorted({*fixed, *(margin for term in fixed for margin in terms[term].margins)})
-    y = observed.y if observed.offset is None else observed.y - observed.offset
-    reduction = reduce_rows(observed.X, y, observed.weights)
+    weights = observed.weights * observed.trials
+    reduction = reduce_rows(observed.X, y, weights * (observed.n / weights.sum()))
     if not reduction.root[:, -1].any():
         raise InputError(f"The response {observed.encoder.response.label!r} is constant. Check that column.")
 
@@ -93,7 +97,16 @@ def make_design(observed: Observations, always: Any, heredity: bool) -> Design:
         ]
         reduction = reduction.take(np.flatnonzero(usable))
     candidates = [i for i, term in enumerate(terms) if term.kept and i not in fixed]
-    design = Design(replace(observed.encoder, terms=terms), reduction, len(y), fixed, candidates, True, cautions)
+    design = Design(
+        replace(observed.encoder, terms=terms),
+        reduction,
+        np.flatnonzero(usable),
+        observed.n,
+        fixed,
+        candidates,
+        True,
+        cautions,
+    )
     return _arrange(design)
 
 
@@ -117,12 +130,25 @@ def _arrange(design: Design) -> Design:
     columns = design.columns_of(design.candidates)
     unexplained: FloatArray = np.ones(len(rounding))
     lengths = unexplained_lengths(residual[:, columns]) if len(columns) + len(design.always) < design.n else None
-    aliased = []
+    aliased, cautions = lengths is None, list(design.cautions)
     if lengths is not None:
         unexplained[columns] = lengths
-        suspects = [column for column in columns if unexplained[column] < 100 * rounding[columns].max()]
-        if not design.reduction.independent(design.columns_of(design.always) + suspects).all():
-            aliased = [design.labels[t] for t in design.candidates if set(design.slices[t]) & set(suspects)]
+        limit = 100 * rounding[columns].max()
+        aliased = not design.reduction.independent(
+            design.columns_of(design.always) + [column for column in columns if unexplained[column] < limit]
+        ).all()
+        suspects = [
+            design.labels[term]
+            for term in design.candidates
+            if unexplained[design.slices[term]].min() < (limit if aliased else _NEARLY_ALIASED)
+        ]
+        if aliased:
+            cautions.append(f"The terms {listing(suspects)} are linearly dependent, so no model has them all.")
+        elif suspects:
+            cautions.append(
+                f"The columns of {listing(suspects)} are almost linearly dependent, which makes their "
+                "coefficients huge and unstable. Drop one if it is a rounded total; centre or use poly() if not."
+            )
     required = {margin for term in design.candidates for margin in design.terms[term].margins}
     overlap = residual[:, -1] @ residual / np.maximum(np.linalg.norm(residual, axis=0), rounding)
 
@@ -134,10 +160,6 @@ def _arrange(design: Design) -> Design:
         order = len(design.terms[i].variables) if i in required else np.inf
         return order, unexplained[own].min() > _COLLINEAR, -len(design.slices[i]), -round(float(strength), 9)
 
-    caution = f"The terms {listing(aliased)} are linearly dependent, so they share their probability."
     return replace(
-        design,
-        candidates=sorted(design.candidates, key=priority),
-        may_be_aliased=lengths is None or bool(aliased),
-        cautions=design.cautions + [caution] * bool(aliased),
+        design, candidates=sorted(design.candidates, key=priority), may_be_aliased=aliased, cautions=cautions
     )

@@ -10,6 +10,9 @@ import pandas as pd
 from bvs._errors import InputError, listing, unknown
 from bvs.design.files import read_table
 
+# The name of the index that an array gets, whose rows have no labels of their own.
+_POSITION = "row"
+
 
 def as_table(data: Any, argument: str) -> pd.DataFrame:
     """Accept a DataFrame, a mapping of columns, a file's path or an array, whose columns are x0, x1, ..."""
@@ -38,6 +41,7 @@ def _from_columns(data: Any) -> pd.DataFrame:
     if np.ndim(data) not in (1, 2):
         raise ValueError(f"it is a {type(data).__name__} with {np.ndim(data)} dimensions")
     table = pd.DataFrame(data, copy=False)
+    table.index = table.index.rename(_POSITION)
     return table.rename(columns=lambda name: name if isinstance(name, str) else f"x{name}")
 
 
@@ -52,6 +56,10 @@ def row_values(given: Any, argument: str, table: pd.DataFrame) -> pd.Series:
     if isinstance(given, str):
         require_columns(table, [given])
         return table[given]
+    try:
+        np.shape(given)
+    except ValueError as error:
+        raise InputError(f"{argument} must have one value for each row, not lists of several lengths.") from error
     if np.ndim(given) == 2 and np.shape(given)[1] == 1:
         given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else np.ravel(given)
     if np.shape(given) != (len(table),):
@@ -61,7 +69,7 @@ def row_values(given: Any, argument: str, table: pd.DataFrame) -> pd.Series:
     if not isinstance(given, pd.Series):
         return pd.Series(given, index=table.index, name=argument)
     # Matching by position and by label both have their users, and here they would differ.
-    if not given.index.equals(table.index) and set(given.index) == set(table.index):
+    if table.index.name != _POSITION and not given.index.equals(table.index) and set(given.index) == set(table.index):
         raise InputError(
             f"{argument} has the data's row labels in another order. Reindex it to match by label, or pass "
             f"{argument}.to_numpy() to match by position."

@@ -48,20 +48,18 @@ class Term:
 def make_terms(products: Sequence[tuple[Variable, ...]]) -> list[Term]:
     """Code the terms, which come lowest order first.
 
-    As in R, a factor is coded by contrasts where the term without it lies within an earlier term, and
-    by an indicator for each level where it does not.
+    A factor is coded by contrasts where the term without it is a term too, and by an indicator for each
+    level where it is not. A term and its margins then span the same space whatever the baseline.
     """
     position = {frozenset(variables): i for i, variables in enumerate(products)}
-    spanned: set[frozenset[Variable]] = {frozenset()}
     terms = []
     for variables in products:
         whole = frozenset(variables)
-        by_contrasts = tuple(whole - {variable} in spanned for variable in variables)
+        by_contrasts = tuple(len(whole) == 1 or whole - {variable} in position for variable in variables)
         parts = [frozenset(part) for size in range(1, len(whole)) for part in combinations(variables, size)]
         margins = sorted(position[part] for part in parts if part in position)
         width = int(np.prod([len(names) for names in map(Variable.column_names, variables, by_contrasts)]))
         terms.append(Term(variables, by_contrasts, tuple(margins), tuple(range(width))))
-        spanned.update([whole, *parts])
     return terms
 
 

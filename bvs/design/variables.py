@@ -55,14 +55,14 @@ class Variable:
         else:
             self.kind = "category"
             self._learn_levels(cells.factorize(values.values)[1], values)
-        encoded = self._encode(values)
+        encoded = self.encode(values)
         if self.expression:
             self._refuse_dependence_on_other_rows(table, encoded)
         return encoded
 
     def read(self, table: pd.DataFrame) -> FloatArray | IntArray:
         """For complete rows: a factor's level in each, or else a matrix of numbers."""
-        return self._encode(self._evaluate(table))
+        return self.encode(self._evaluate(table))
 
     def _evaluate(self, table: pd.DataFrame) -> Any:
         if self.expression is None:
@@ -71,7 +71,7 @@ class Variable:
         is_single = isinstance(values, pd.DataFrame) and list(values.columns) == [self.label]
         return values[self.label] if is_single else values  # type: ignore[index]
 
-    def _encode(self, values: Any) -> FloatArray | IntArray:
+    def encode(self, values: Any) -> FloatArray | IntArray:
         if self.kind == "category":
             return self._level_codes(values if isinstance(values, pd.Series) else values.values)
         if isinstance(values, pd.DataFrame):
@@ -105,7 +105,7 @@ class Variable:
         if declared is not None and declared.contrasts is not None and len(self.levels) > 1:
             try:
                 self.contrasts, self.suffixes = declared.coding(self.levels)
-            except (TypeError, ValueError) as error:
+            except (IndexError, TypeError, ValueError) as error:
                 raise InputError(f"Cannot code {self.label}: {str(error).rstrip('.')}.") from error
 
     def _refuse_identifier(self, n: int) -> None:
@@ -118,7 +118,8 @@ class Variable:
 
     def _refuse_dependence_on_other_rows(self, table: pd.DataFrame, encoded: FloatArray | IntArray) -> None:
         """Something like x - x.mean() would silently mean another thing for new data."""
-        for row in (0, len(table) // 2, len(table) - 1):
+        values = encoded.reshape(len(table), -1)[:, 0]
+        for row in {0, len(table) // 2, values.argmin(), values.argmax()}:
             try:
                 alone = self.read(table.iloc[[row]])
                 same = np.allclose(alone[0], encoded[row], rtol=0, atol=1e-9 * np.abs(encoded).max())

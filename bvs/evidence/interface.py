@@ -15,9 +15,19 @@ import numpy as np
 
 from bvs._numeric.lanes import aligned_zeros, padded
 from bvs._types import FloatArray, IntArray, ModelArray
+from bvs.design import NewRows
+from bvs.evidence.audit import Audit
+
+# The sums kept for each coefficient. VARIANCE_SUM is a part of the second moment that is held apart, so
+# that it survives when the mean is far larger.
+MEAN_SUM, SQUARE_SUM, VARIANCE_SUM, SUMS_PER_COEFFICIENT = range(4)
 
 # A block of subsets has at most this many terms: enough to spread its set-up, few enough for the cache.
 MOST_SUBSET_TERMS = 12
+
+
+def column_counts(models: ModelArray, widths: IntArray) -> IntArray:
+    return np.append(widths, 0)[models].sum(axis=1)
 
 
 def block_capacity(p: int) -> int:
@@ -36,10 +46,12 @@ class Block(NamedTuple):
     columns: FloatArray  # each model's number of columns, `always` aside; set by the search
     log_bayes_factor: FloatArray  # set by `score_block`
     weight: FloatArray  # set by the search, for `add_moments`; 0 in the padding
+    failed: IntArray  # `score_block` sets entry 0 if the base model's fit did not converge
 
 
 def new_block(p: int) -> Block:
-    return Block(np.zeros(p, dtype=np.int64), *(aligned_zeros(block_capacity(p)) for _ in range(3)))
+    columns, log_bayes_factor, weight = (aligned_zeros(block_capacity(p)) for _ in range(3))
+    return Block(np.zeros(p, dtype=np.int64), columns, log_bayes_factor, weight, np.zeros(1, dtype=np.int64))
 
 
 def add_term(state: Any, size: int, term: int, later: IntArray, n_later: int) -> bool:
@@ -87,22 +99,36 @@ class Moments:
     mean: FloatArray
     variance: FloatArray
 
+    def given_inclusion(self, included: FloatArray, excluded: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The mean and variance in the models that have each coefficient; NaN if none does."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            mean = self.mean / included
+            return mean, np.maximum(self.variance / included - excluded * mean**2, 0)
+
+
+def mean_and_variance(sums: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """From the coefficients' sums, with weights that add to 1."""
+    by_coefficient = sums.reshape(-1, SUMS_PER_COEFFICIENT)
+    mean, square = by_coefficient[:, MEAN_SUM].copy(), by_coefficient[:, SQUARE_SUM]
+    spread = square - mean**2
+    return mean, by_coefficient[:, VARIANCE_SUM] + np.where(spread > 4e-15 * square, spread, 0)  # else rounding
+
 
 class Conditional(Protocol):
-    """The posterior of the coefficients under a weighted set of models, given the data.
-
-    Coefficient 0 is the intercept. A row of `X` has every column of the design.
-    """
+    """The posterior of the coefficients under a weighted set of models. Coefficient 0 is the intercept."""
 
     def moments(self) -> Moments: ...
 
-    def coefficient_quantiles(self, coefficient: int, probability: FloatArray) -> FloatArray:
-        """Quantiles over those of the models that have this coefficient."""
+    def coefficient_quantiles(self, probability: FloatArray) -> FloatArray:
+        """For each coefficient's row of probabilities, quantiles over the models that have it; NaN if none do."""
 
-    def quantiles(self, X: FloatArray, probability: FloatArray, weights: FloatArray | None) -> FloatArray:
-        """Quantiles of the mean response or, given the rows' weights, of a new observation."""
+    def mean(self, rows: NewRows, moments: Moments) -> FloatArray:
+        """The mean response. `moments` are the exact ones, for a linear model to use."""
 
-    def log_density(self, X: FloatArray, y: FloatArray, weights: FloatArray) -> FloatArray: ...
+    def quantiles(self, rows: NewRows, probability: FloatArray) -> FloatArray:
+        """Of a new observation, and then of its mean."""
+
+    def log_density(self, rows: NewRows) -> FloatArray: ...
 
     def draws(self, counts: IntArray, rng: Any) -> FloatArray:
         """So many draws of the coefficients from each model, shuffled."""
@@ -111,18 +137,27 @@ class Conditional(Protocol):
 class Evidence(Scorer, Protocol):
     """A family and a prior, applied to one design."""
 
+    @property
+    def mixture_size(self) -> int:
+        """How many models a `Conditional` can afford."""
+
+    @property
+    def needs_audit(self) -> bool:
+        """Whether the search sees only an approximation to the evidence."""
+
+    def audit(self, models: ModelArray, weight: FloatArray, log_bayes_factor: FloatArray) -> tuple[Audit, Conditional]:
+        """Measure the approximation's error on a weighted sample of models."""
+
     def moments(self, sums: FloatArray) -> Moments:
         """The model-averaged moments, from sums whose weights add to 1."""
 
     def log_bayes_factors(self, models: ModelArray) -> FloatArray:
-        """Of any models; -inf for one with aliased columns."""
+        """Of any models, free of approximation; -inf for one with aliased columns."""
 
     def given(self, models: ModelArray, weight: FloatArray) -> Conditional: ...
 
-    def mean_response(self, X: FloatArray, moments: Moments) -> FloatArray: ...
+    def distances(self, models: ModelArray, sums: FloatArray) -> FloatArray:
+        """How far each model's linear predictor, in the training rows, is from the average's."""
 
-    def distances(self, models: ModelArray, moments: Moments) -> FloatArray:
-        """How far each model's fit to the training rows is from the fit with these moments."""
-
-    def cautions(self, best: ModelArray) -> list[str]:
+    def cautions(self, best: ModelArray, sums: FloatArray) -> list[str]:
         """What makes a result with this best model doubtful."""

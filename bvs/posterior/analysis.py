@@ -9,7 +9,9 @@ import numpy as np
 from bvs._types import BoolArray, FloatArray, ModelArray
 from bvs.design import Design, find_terms
 from bvs.evidence.flat import FlatEvidence
-from bvs.evidence.interface import Evidence
+from bvs.evidence.interface import Evidence, Moments
+from bvs.posterior.correction import Correction, correct
+from bvs.posterior.outcome import Outcome
 from bvs.priors import ModelPrior, Prior
 from bvs.search.enumeration import enumerate_models
 from bvs.search.result import SearchResult
@@ -17,23 +19,49 @@ from bvs.search.sample import ModelSample, Reservoir, WeightedModels
 from bvs.space import ModelSpace
 from bvs.space.counting import prior_log_odds
 
-# The share of the posterior that may lie on the largest models allowed before the cap gets a warning.
-_PRESSURE = 0.1
-
 
 @dataclass(frozen=True)
 class Analysis:
     """It translates between the formula's terms and the search's, which are the candidates, reordered."""
 
     design: Design
-    family: str
+    outcome: Outcome
     prior: Prior
     model_prior: ModelPrior
     space: ModelSpace
     evidence: Evidence
-    result: SearchResult
+    searched: SearchResult
     threads: int | None
     progress: bool | None
+
+    @cached_property
+    def correction(self) -> Correction | None:
+        return correct(self.searched, self.evidence, self.space) if self.evidence.needs_audit else None
+
+    @property
+    def result(self) -> SearchResult:
+        """What the search found, with any approximation in its evidence corrected."""
+        return self.correction.result if self.correction else self.searched
+
+    @cached_property
+    def moments(self) -> Moments:
+        moments = self.evidence.moments(self.searched.sums)
+        if self.correction is None:
+            return moments
+        before, after = (
+            (self.by_column(r.included, 1), self.by_column(r.excluded, 0)) for r in (self.searched, self.result)
+        )
+        mean, variance = moments.given_inclusion(*before)
+        mean, variance = (
+            np.nan_to_num(mean) + self.correction.audit.shift,
+            np.nan_to_num(variance) * self.correction.audit.stretch,
+        )
+        return Moments(after[0] * mean, after[0] * (variance + after[1] * mean**2))
+
+    def by_column(self, values: FloatArray, always: float) -> FloatArray:
+        """Spread the candidates' values over the intercept and the design's columns."""
+        widths = [len(columns) for columns in self.design.slices]
+        return np.append(always, np.repeat(self.by_term(values, always, 0), widths))
 
     def by_term(self, values: FloatArray, always: float, unused: float) -> FloatArray:
         """Spread the candidates' values over all the formula's terms."""
@@ -69,7 +97,14 @@ class Analysis:
         if top <= self.result.sample.n_ranked:
             return self.result.sample
         reservoir = Reservoir(self.space, n_best=top)
-        return enumerate_models(self.space, self.evidence, reservoir, self.threads, self.progress).sample
+        sample = enumerate_models(self.space, self.evidence, reservoir, self.threads, self.progress).sample
+        return self.correction.apply(sample) if self.correction else sample
+
+    def log_bayes_factor(self, model: ModelArray) -> float:
+        """For a model that the audit has measured, the same value as in the list of models."""
+        if self.correction and (position := self.correction.audit.find(model)[0]) >= 0:
+            return float(self.correction.sample.log_bayes_factor[position] + self.correction.audit.correction[position])
+        return float(self.evidence.log_bayes_factors(model)[0])
 
     def find(self, labels: Any, argument: str) -> list[int]:
         return find_terms(self.design.terms, labels, argument)
@@ -87,15 +122,3 @@ class Analysis:
         if term in self.design.candidates:
             return np.asarray((models == self.design.candidates.index(term)).any(axis=1))
         return np.full(len(models), self.included[term] == 1)
-
-    @cached_property
-    def cautions(self) -> list[str]:
-        found = self.design.cautions + self.evidence.cautions(self.result.sample.best)
-        space = self.space
-        if space.is_capped and (pressure := self.weighted.weight[space.at_cap(self.weighted.models)].sum()) > _PRESSURE:
-            found.append(
-                f"The posterior presses on the size cap: {pressure:.0%} of it is on models that can take no "
-                f"more (terms: {space.max_size}, columns: {space.max_columns}). The results depend on the cap; "
-                "raise max_size, or use a sparser model prior."
-            )
-        return found

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from bvs._errors import InputError
 from bvs._types import FloatArray
 from bvs.design import Design
 from bvs.posterior.estimators import Estimator
@@ -15,41 +16,31 @@ def coefficient_names(design: Design) -> pd.Index:
     return pd.Index(["Intercept", *names], name="column")
 
 
-def _is_well_sampled(estimator: Estimator, term: int) -> bool:
-    sample, inclusion = estimator.sample, estimator.included[term]
-    holds = estimator.analysis.holds(sample.models, term)
-    mass, from_tail = sample.weight[holds].sum(), sample.weight[holds & sample.tail]
-    return bool(mass > inclusion / 2 and np.linalg.norm(from_tail) < inclusion / 4)
-
-
-def _intervals(estimator: Estimator, coefficient: int, term: int | None, given: FloatArray, tail: float) -> FloatArray:
-    """The equal-tailed interval with the spike, then the one given inclusion, whose mean and sd are `given`."""
-    included, excluded = (1.0, 0.0) if term is None else (estimator.included[term], estimator.excluded[term])
-    if included == 0:
-        return np.array([0.0, 0.0, np.nan, np.nan])
-    # An end is a quantile given inclusion: one if it is negative, another if positive. Else it is the spike.
-    ends = np.array([tail, 1 - tail])
-    probability = np.concatenate([ends / included, (ends - excluded) / included, ends])
-    inside = (probability > 0) & (probability < 1)
-    quantiles = np.zeros(6)
-    if term is None or _is_well_sampled(estimator, term):
-        quantiles[inside] = estimator.mixture.coefficient_quantiles(coefficient, probability[inside])
-    else:  # too rare for the sample, so a normal distribution with the exact moments stands in
-        quantiles[inside] = [given[0] + given[1] * NormalDist().inv_cdf(p) for p in probability[inside]]
-    return np.append(np.minimum(quantiles[:2], 0) + np.maximum(quantiles[2:4], 0), quantiles[4:])
+def _poorly_sampled(estimator: Estimator) -> FloatArray:
+    """1 for each candidate whose models are too few in the sample to give its intervals."""
+    sample, p = estimator.sample, len(estimator.included)
+    row, place = np.nonzero(sample.models >= 0)
+    terms, weight = sample.models[row, place], sample.weight[row]
+    mass, error = np.bincount(terms, weight, p), np.sqrt(np.bincount(terms, weight**2 * sample.tail[row], p))
+    return 1.0 * ((mass <= estimator.included / 2) | (error >= estimator.included / 4))
 
 
 def coefficient_table(estimator: Estimator, level: float) -> pd.DataFrame:
-    design, moments = estimator.analysis.design, estimator.moments
-    terms = [term for term, columns in enumerate(design.slices) for _ in columns]
-    included, excluded = np.append(1.0, estimator.included[terms]), np.append(0.0, estimator.excluded[terms])
-    with np.errstate(divide="ignore", invalid="ignore"):
-        mean = moments.mean / included
-        sd = np.sqrt(np.maximum(moments.variance / included - excluded * mean**2, 0))
-    given = np.column_stack([mean, sd])
-    ends = np.array(
-        [_intervals(estimator, i, term, given[i], (1 - level) / 2) for i, term in enumerate([None, *terms])]
-    )
+    analysis, moments = estimator.analysis, estimator.moments
+    included, excluded = analysis.by_column(estimator.included, 1), analysis.by_column(estimator.excluded, 0)
+    mean, variance = moments.given_inclusion(included, excluded)
+
+    # An end is a quantile given inclusion: one if it is negative, another if positive. Else it is the spike.
+    ends, share = np.array([1 - level, 1 + level]) / 2, included.clip(1e-300)[:, None]
+    probability = np.hstack([ends / share, (ends - excluded[:, None]) / share, ends + 0 * share])
+    inside = (probability > 0) & (probability < 1)
+    probability[~inside] = 0.5
+    quantiles = estimator.mixture.coefficient_quantiles(probability)
+    # Where the sample fails, a normal distribution with the exact moments stands in.
+    for i in np.flatnonzero(analysis.by_column(_poorly_sampled(estimator), 0)):
+        quantiles[i] = [mean[i] + np.sqrt(variance[i]) * NormalDist().inv_cdf(p) for p in probability[i]]
+    quantiles[~inside] = 0
+    ends = np.minimum(quantiles[:, :2], 0) + np.maximum(quantiles[:, 2:4], 0)
     table = {
         "mean": moments.mean,
         "sd": np.sqrt(moments.variance),
@@ -57,8 +48,18 @@ def coefficient_table(estimator: Estimator, level: float) -> pd.DataFrame:
         "upper": ends[:, 1],
         "inclusion": included,
         "mean_if_included": mean,
-        "sd_if_included": sd,
-        "lower_if_included": ends[:, 2],
-        "upper_if_included": ends[:, 3],
+        "sd_if_included": np.sqrt(variance),
+        "lower_if_included": quantiles[:, 4],
+        "upper_if_included": quantiles[:, 5],
     }
-    return pd.DataFrame(table, index=coefficient_names(design))
+    return pd.DataFrame(table, index=coefficient_names(analysis.design))
+
+
+def ratio_table(estimator: Estimator, level: float) -> pd.DataFrame:
+    family = estimator.analysis.outcome.family
+    if family.ratio is None:
+        raise InputError(f"Coefficients are not log ratios under the {family.link} link. Use coefficients().")
+    table = coefficient_table(estimator, level).drop(index="Intercept", columns=["sd", "sd_if_included"])
+    with np.errstate(over="ignore"):
+        table = table.assign(**{name: np.exp(table[name]) for name in table.columns if name != "inclusion"})
+    return table.rename(columns=lambda name: name.replace("mean", family.ratio))

@@ -5,13 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from bvs._errors import unknown
-from bvs._types import FloatArray, ModelArray
+from bvs._types import ModelArray
 from bvs.evidence.interface import Conditional, Moments
 from bvs.posterior.analysis import Analysis
 from bvs.search.sample import WeightedModels
-
-# Intervals and densities cost time for each model and row, so they use a thinner sample.
-MIXTURE_SIZE = 2**12
 
 
 class Estimator:
@@ -19,28 +16,30 @@ class Estimator:
 
     def __init__(self, analysis: Analysis, model: ModelArray | None = None) -> None:
         self.analysis, self._model = analysis, model
-        self.included: FloatArray = analysis.included
-        self.excluded: FloatArray = analysis.excluded
+        self.included, self.excluded = analysis.result.included, analysis.result.excluded  # of the candidates
         if model is not None:
-            self.included = analysis.by_term(np.isin(np.arange(analysis.space.p), model).astype(float), 1, 0)
+            self.included = np.isin(np.arange(analysis.space.p), model).astype(float)
             self.excluded = 1 - self.included
 
     @cached_property
     def sample(self) -> WeightedModels:
-        if self._model is None:
-            return self.analysis.result.sample.weighted(MIXTURE_SIZE)
-        return WeightedModels(self._model[None], np.ones(1), np.zeros(1, dtype=bool))
+        analysis = self.analysis
+        if self._model is not None:
+            return WeightedModels(self._model[None], np.ones(1), np.zeros(1), np.zeros(1, dtype=bool))
+        if analysis.correction:
+            return analysis.correction.sample
+        return analysis.result.sample.weighted(analysis.evidence.mixture_size)
 
     @cached_property
     def mixture(self) -> Conditional:
+        if self._model is None and self.analysis.correction:
+            return self.analysis.correction.mixture
         return self.analysis.evidence.given(self.sample.models, self.sample.weight)
 
     @cached_property
     def moments(self) -> Moments:
-        """Exact: those of the average come from the search's sums, not from the sample."""
-        if self._model is None:
-            return self.analysis.evidence.moments(self.analysis.result.sums)
-        return self.mixture.moments()
+        """Those of the average come from the search's sums, not from the sample."""
+        return self.analysis.moments if self._model is None else self.mixture.moments()
 
 
 def _median_probability_model(analysis: Analysis) -> ModelArray:
@@ -59,7 +58,7 @@ def _median_probability_model(analysis: Analysis) -> ModelArray:
 
 def _best_predictive_model(analysis: Analysis) -> ModelArray:
     models = analysis.weighted.models
-    return models[np.argmin(analysis.evidence.distances(models, Estimator(analysis).moments))]
+    return models[np.argmin(analysis.evidence.distances(models, analysis.searched.sums))]
 
 
 _CHOICES = {

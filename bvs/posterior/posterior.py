@@ -8,10 +8,10 @@ import pandas as pd
 from bvs._errors import check_count, check_number
 from bvs.posterior import prediction
 from bvs.posterior.analysis import Analysis
-from bvs.posterior.coefficients import coefficient_names, coefficient_table
+from bvs.posterior.cautions import find_cautions
+from bvs.posterior.coefficients import coefficient_names, coefficient_table, ratio_table
 from bvs.posterior.estimators import Estimator, make_estimator
 from bvs.posterior.summary import summary_table, summary_text
-from bvs.search.sample import LOG_BAYES_FACTOR, LOG_WEIGHT
 
 
 class Posterior:
@@ -24,12 +24,15 @@ class Posterior:
     ----------
     seed
         The seed given to `select`, or drawn by it.
+    warnings
+        Whatever makes the result doubtful.
     """
 
     def __init__(self, analysis: Analysis, seed: int) -> None:
         self._analysis = analysis
         self._estimators: dict[str, Estimator] = {}
         self.seed = seed
+        self.warnings = find_cautions(analysis)
 
     def _estimator(self, name: str = "bma") -> Estimator:
         if str(name) not in self._estimators:
@@ -37,7 +40,7 @@ class Posterior:
         return self._estimators[str(name)]
 
     def __repr__(self) -> str:
-        return summary_text(self._analysis, self.summary())
+        return summary_text(self._analysis, self.summary(), self.warnings)
 
     @property
     def inclusion(self) -> pd.Series:
@@ -51,13 +54,17 @@ class Posterior:
         return (0.0 * self.inclusion).rename("error")
 
     @property
+    def family(self) -> str:
+        return self._analysis.outcome.family.name
+
+    @property
     def converged(self) -> bool:
         """Whether the search reached its goal, as enumeration always does."""
         return True
 
     @property
     def n_obs(self) -> int:
-        """The number of rows used."""
+        """The number of rows used or, with `trials`, of trials."""
         return self._analysis.design.n
 
     @property
@@ -76,7 +83,9 @@ class Posterior:
             "tail_mass": analysis.weighted.tail_mass,
             "probability_error": analysis.weighted.greatest_error,
             "interval_error": self._estimator().sample.greatest_error,
-            "warnings": list(analysis.cautions),
+            "audit": analysis.correction.report() if analysis.correction else None,
+            "unconverged_fits": int(analysis.result.failures[-1]),
+            "warnings": list(self.warnings),
         }
 
     def summary(self) -> pd.DataFrame:
@@ -94,8 +103,8 @@ class Posterior:
         rows = sample.ranking[:top]
         table = {
             "terms": [self._analysis.labels_of(model) for model in sample.models[rows]],
-            "probability": np.exp(sample.values[rows, LOG_WEIGHT]),
-            "log_bayes_factor": sample.values[rows, LOG_BAYES_FACTOR],
+            "probability": np.exp(sample.log_probability[rows]),
+            "log_bayes_factor": sample.log_bayes_factor[rows],
         }
         return pd.DataFrame(table)
 
@@ -105,7 +114,7 @@ class Posterior:
         The model need not obey heredity or the size cap. If its terms are aliased, the result is -inf.
         """
         model = self._analysis.as_model(self._analysis.find(terms, "log_bayes_factor"))
-        return float(self._analysis.evidence.log_bayes_factors(model)[0])
+        return self._analysis.log_bayes_factor(model)
 
     def _statement(self, any_of: Any, all_of: Any, none_of: Any) -> tuple[float, float]:
         analysis = self._analysis
@@ -140,6 +149,11 @@ class Posterior:
         check_number("level", level, above=0, below=1)
         return coefficient_table(self._estimator(estimator), level)
 
+    def ratios(self, estimator: str = "bma", level: float = 0.95) -> pd.DataFrame:
+        """Odds, rate, hazard or mean ratios, as the link has it: `coefficients`, exponentiated."""
+        check_number("level", level, above=0, below=1)
+        return ratio_table(self._estimator(estimator), level)
+
     def predict(
         self,
         new: Any,
@@ -148,8 +162,9 @@ class Posterior:
         *,
         offset: Any = None,
         weights: Any = None,
+        trials: Any = None,
     ) -> pd.DataFrame:
-        """Predict the response, on `new`'s index. A row with a missing value gives NaN.
+        """Predict the response (for the binomial, the share of successes), on `new`'s index. A row with a missing value gives NaN.
 
         Parameters
         ----------
@@ -161,20 +176,28 @@ class Posterior:
         interval
             A probability such as 0.95. Beside `mean`, it adds `lower` and `upper` for a new observation,
             and `mean_lower` and `mean_upper` for its mean.
-        offset, weights
+        offset, weights, trials
             A column's name or an array, if not in `new` under the name that the fit used.
         """
         if interval is not None:
             check_number("interval", interval, above=0, below=1)
-        encoder = self._analysis.design.encoder
-        rows = encoder.encode(new, offset=offset, weights=False if interval is None else weights)
+        needed = {"offset": offset} | ({} if interval is None else {"weights": weights, "trials": trials})
+        rows = self._analysis.design.encoder.encode(new, needed)
         return prediction.predict(self._estimator(estimator), rows, interval)
 
     def log_score(
-        self, test: Any, y: Any = None, estimator: str = "bma", *, offset: Any = None, weights: Any = None
+        self,
+        test: Any,
+        y: Any = None,
+        estimator: str = "bma",
+        *,
+        offset: Any = None,
+        weights: Any = None,
+        trials: Any = None,
     ) -> float:
         """Minus the sum of the log predictive densities of `test`'s response, or of `y`. Lower is better."""
-        rows = self._analysis.design.encoder.encode(test, offset=offset, weights=weights, y=y, with_response=True)
+        needed = {"offset": offset, "weights": weights, "trials": trials}
+        rows = self._analysis.design.encoder.encode(test, needed, y, with_response=True)
         return prediction.log_score(self._estimator(estimator), rows)
 
     def draws(self, size: int, seed: int | None = None) -> pd.DataFrame:

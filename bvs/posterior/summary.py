@@ -47,14 +47,20 @@ def _aligned(table: pd.DataFrame) -> list[str]:
     return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
-def summary_text(analysis: Analysis, table: pd.DataFrame) -> str:
+def summary_text(analysis: Analysis, table: pd.DataFrame, cautions: list[str]) -> str:
     design, sample = analysis.design, analysis.result.sample
     lines = [
         f"Bayesian variable selection for {_printable(design.encoder.response.label)}: "
-        f"{analysis.family} family, {design.n:,} rows",
+        f"{_printable(str(analysis.outcome))}, {design.n:,} {'trials' if 'trials' in design.encoder.arguments else 'rows'}",
         f"Prior: {analysis.prior}; model prior: {analysis.model_prior}",
-        f"Search: all {analysis.result.n_models:,} models of {analysis.space.p:,} candidate terms, exactly",
+        f"Search: all {analysis.result.n_models:,} models of {analysis.space.p:,} candidate terms",
     ]
+    if analysis.correction:
+        found = analysis.correction.report()
+        lines.append(
+            f"Laplace audit: moved inclusion by up to {found['inclusion_shift']:.3f}; "
+            f"about {found['remaining_error']:.3f} of error remains"
+        )
     if design.always:
         lines.append(f"In every model: {listing(design.labels[term] for term in design.always)}")
     variables = {variable.label: variable.kind for term in design.terms for variable in term.variables}
@@ -65,6 +71,6 @@ def summary_text(analysis: Analysis, table: pd.DataFrame) -> str:
     if len(table) > _MOST_ROWS:
         lines.append(f"... and {len(table) - _MOST_ROWS:,} less likely terms")
     best = " + ".join(map(_printable, analysis.labels_of(sample.best))) or "no candidate term"
-    lines += ["", f"Best model (probability {sample.best_probability:.3g}): {best}"]
-    lines += [textwrap.fill(f"Warning: {caution}", 100, subsequent_indent="  ") for caution in analysis.cautions]
+    lines += ["", f"Best model (probability {np.exp(sample.log_probability.max()):.3g}): {best}"]
+    lines += [textwrap.fill(f"Warning: {caution}", 100, subsequent_indent="  ") for caution in cautions]
     return "\n".join(lines)

@@ -1,10 +1,10 @@
 """Priors on coefficients and on models."""
 
-from bvs.priors.base import GFamily, GMixture, InformationCriterion, ModelPrior, Prior
+from bvs.priors.base import GFamily, GMixture, InformationCriterion, ModelPrior, Prior, Zellner
 from bvs.priors.criteria import AIC, BIC
-from bvs.priors.imr import IMR
 from bvs.priors.models import Bernoulli, BetaBinomial, Uniform
 from bvs.priors.pcep import PCEP
+from bvs.priors.ridge import IMR, Normal
 from bvs.priors.zellner import EmpiricalBayes, GPrior, HyperG, HyperGN, Robust, ZellnerSiow
 
 __all__ = [
@@ -22,8 +22,10 @@ __all__ = [
     "HyperGN",
     "InformationCriterion",
     "ModelPrior",
+    "Normal",
     "Prior",
     "Robust",
     "Uniform",
+    "Zellner",
     "ZellnerSiow",
 ]

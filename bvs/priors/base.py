@@ -2,19 +2,26 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from bvs._errors import unknown
 from bvs._types import FloatArray
+
+_INFORMATION = ("zero", "null", "observed")
 
 
 @dataclass(frozen=True)
 class _Settings:
     def __str__(self) -> str:
         """The call that makes this prior, without the arguments left at their defaults."""
-        changed = [field.name for field in fields(self) if getattr(self, field.name) != field.default]
-        return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)}' for name in changed)})"
+        changed = [each.name for each in fields(self) if getattr(self, each.name) != each.default]
+        return f"{type(self).__name__}({', '.join(f'{name}={_shown(getattr(self, name))}' for name in changed)})"
+
+
+def _shown(value: object) -> str:
+    return repr(value) if isinstance(value, str) else str(value)
 
 
 @dataclass(frozen=True)
@@ -23,8 +30,23 @@ class Prior(_Settings):
 
 
 @dataclass(frozen=True)
-class GFamily(Prior, ABC):
-    """Slopes are N(0, g sigma^2 (X'X)^-1), with g fixed or drawn from a hyperprior."""
+class Zellner(Prior):
+    """Slopes are N(0, g phi (X'WX)^-1), however g is settled.
+
+    In a GLM, `information` says where the Fisher weights W are taken: at a linear predictor of "zero", at
+    the "null" model's fit, or at each model's own maximum likelihood fit ("observed").
+    """
+
+    information: str = field(default="zero", kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.information not in _INFORMATION:
+            raise unknown("information", self.information, _INFORMATION)
+
+
+@dataclass(frozen=True)
+class GFamily(Zellner, ABC):
+    """g is fixed, or drawn from a hyperprior."""
 
     def inverse_gamma(self) -> tuple[float, float] | None:
         """The shape and scale of a proper prior on the variance, or None for Jeffreys' prior."""

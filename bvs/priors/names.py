@@ -24,6 +24,7 @@ PRIORS: dict[str, Callable[..., Prior]] = {
     "aic": priors.AIC,
     "imr": priors.IMR,
     "imr-published": priors.IMR.published,
+    "normal": priors.Normal,
 }
 MODEL_PRIORS: dict[str, Callable[..., ModelPrior]] = {
     "uniform": priors.Uniform,
@@ -36,7 +37,7 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
-def _evaluate(node: ast.expr, kind: str, makers: Mapping[str, Callable[..., Any]]) -> Any:
+def _evaluate(node: ast.expr, kind: str, makers: Mapping[str, Callable[..., Any]], is_word: bool = False) -> Any:
     """Build the prior or the literal that a node spells. Nothing is run as Python."""
     if isinstance(node, ast.BinOp) and isinstance(node.right, ast.Call):  # hyper-g(4) parses as hyper - g(4)
         name, call = f"{ast.unparse(node.left)}-{ast.unparse(node.right.func)}", node.right
@@ -47,11 +48,16 @@ def _evaluate(node: ast.expr, kind: str, makers: Mapping[str, Callable[..., Any]
     else:
         return ast.literal_eval(node)
     maker = {_plain(known): maker for known, maker in makers.items()}.get(_plain(name))
+    if maker is None and isinstance(node, ast.Name) and is_word:
+        return name
     if maker is None:
         raise unknown(kind, name.replace(" ", ""), makers)
     return maker(
         *(_evaluate(argument, kind, makers) for argument in call.args),
-        **{str(keyword.arg): _evaluate(keyword.value, kind, makers) for keyword in call.keywords},
+        **{
+            str(keyword.arg): _evaluate(keyword.value, kind, makers, keyword.arg == "information")
+            for keyword in call.keywords
+        },
     )
 
 

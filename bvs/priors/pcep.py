@@ -25,7 +25,7 @@ class PCEP(GFamily):
         The baseline prior's g. None is n times delta.
     variance_prior
         The shape and scale of an inverse gamma prior on the variance, in the response's units.
-        None is Jeffreys' prior, which is free of units.
+        None is Jeffreys' prior, which is free of units. Only the Gaussian family uses it.
     """
 
     delta: float | GMixture | None = None
@@ -33,6 +33,9 @@ class PCEP(GFamily):
     variance_prior: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.delta, GMixture) and self.delta.information not in ("zero", self.information):
+            raise InputError("Give information to PCEP itself, not to its delta.")
         if not isinstance(self.delta, GMixture | None):
             check_number("PCEP's delta, unless it is a mixture of g such as ZellnerSiow(),", self.delta, 0)
         if self.g0 is not None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bvs._errors import check_number
 from bvs._types import FloatArray
-from bvs.priors.base import GFamily, GMixture, Prior
+from bvs.priors.base import GFamily, GMixture, Zellner
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class GPrior(GFamily):
     g: float | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.g is not None:
             check_number("GPrior's g", self.g, above=0)
 
@@ -24,7 +25,7 @@ class GPrior(GFamily):
 
 
 @dataclass(frozen=True)
-class EmpiricalBayes(Prior):
+class EmpiricalBayes(Zellner):
     """The g-prior with, in each model, the g that maximises its evidence."""
 
 
@@ -35,6 +36,7 @@ class HyperG(GMixture):
     a: float = 3.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_number(f"{type(self).__name__}'s a", self.a, above=2)
 
     def log_density(self, g: FloatArray, n: int, k: int) -> FloatArray:

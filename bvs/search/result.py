@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bvs._types import FloatArray
+from bvs._types import FloatArray, IntArray
 from bvs.search.sample import ModelSample
 
 
@@ -15,3 +15,4 @@ class SearchResult:
     sums: FloatArray  # of the evidence's moments, with weights that add to 1
     sample: ModelSample
     n_models: int
+    failures: IntArray  # the fits that did not converge: those with each term, and last all of them

@@ -28,6 +28,7 @@ class WeightedModels:
 
     models: ModelArray
     weight: FloatArray
+    log_bayes_factor: FloatArray
     tail: BoolArray
 
     @property
@@ -54,20 +55,27 @@ class ModelSample:
     values: FloatArray  # the log weights are log probabilities
     size: int
     n_best: int
+    # An audit's changes to the log Bayes factors, and to the log of the total mass.
+    correction: FloatArray | float = 0.0
+    total_correction: float = 0.0
+
+    @cached_property
+    def log_probability(self) -> FloatArray:
+        return self.values[:, LOG_WEIGHT] + self.correction - self.total_correction
+
+    @property
+    def log_bayes_factor(self) -> FloatArray:
+        return self.values[:, LOG_BAYES_FACTOR] + self.correction
 
     @cached_property
     def ranking(self) -> IntArray:
         """Best first. Ties go by priority, so the order does not depend on that of arrival."""
-        return np.lexsort((-self.values[:, LOG_PRIORITY], -self.values[:, LOG_WEIGHT]))
+        return np.lexsort((-self.values[:, LOG_PRIORITY], -self.log_probability))
 
     @property
     def best(self) -> ModelArray:
-        tied = np.flatnonzero(self.values[:, LOG_WEIGHT] == self.values[:, LOG_WEIGHT].max())
+        tied = np.flatnonzero(self.log_probability == self.log_probability.max())
         return self.models[tied[np.argmax(self.values[tied, LOG_PRIORITY])]]
-
-    @property
-    def best_probability(self) -> float:
-        return float(np.exp(self.values[:, LOG_WEIGHT].max()))
 
     @property
     def n_ranked(self) -> int:
@@ -86,7 +94,9 @@ class ModelSample:
         if tail.any():  # its mass is known, unless it is so small that rounding hides it
             rest = 1 - weight[~tail].sum()
             weight[tail] = rest / tail.sum() if rest > 1e-9 else np.exp(cut)
-        return WeightedModels(self.models[self.ranking[kept]], weight / weight.sum(), tail)
+        rows = self.ranking[kept]
+        weight *= np.exp(self.log_probability[rows] - values[kept, LOG_WEIGHT])
+        return WeightedModels(self.models[rows], weight / weight.sum(), self.log_bayes_factor[rows], tail)
 
 
 def _cut(values: FloatArray, rank: int) -> float:

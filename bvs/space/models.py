@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
+from bvs._types import FloatArray, IntArray, ModelArray
 from bvs.design import Design
+from bvs.evidence.interface import column_counts
 from bvs.priors import InformationCriterion, ModelPrior, Prior
 
 
@@ -44,12 +45,13 @@ class ModelSpace:
             and all(set(self.requires[term]) <= set(terms) for term in terms)
         )
 
-    def at_cap(self, models: ModelArray) -> BoolArray:
-        """Flag the models to which the cap lets no term be added."""
-        size, columns = (models >= 0).sum(axis=1), np.append(self.widths, 0)[models].sum(axis=1)
-        # A model that lacks a term of this width lacks one of the narrowest `size + 1`.
-        narrowest = np.append(np.sort(self.widths), 0)[size]
-        return (size >= self.max_size) | (columns + narrowest > self.max_columns)
+    def blocked(self, models: ModelArray, weight: FloatArray) -> FloatArray:
+        """For each term, the total weight of the models that lack it and have no room for it."""
+        room = self.max_columns - column_counts(models, self.widths)
+        room[(models >= 0).sum(axis=1) >= self.max_size] = 0
+        too_wide = np.cumsum(np.bincount(room, weight, self.widths.max(initial=0)))[self.widths - 1]
+        row, place = np.nonzero(np.append(self.widths, 0)[models] > room[:, None])
+        return too_wide - np.bincount(models[row, place], weight[row], self.p)
 
 
 def make_space(

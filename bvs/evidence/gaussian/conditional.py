@@ -1,11 +1,14 @@
 """The coefficients' posterior under a weighted set of models: a mixture of t distributions."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bvs._numeric.weights import draw_within_groups, log_sum_exp
 from bvs._types import FloatArray, IntArray
+from bvs.design import NewRows
 from bvs.evidence.gaussian.fits import Fits, project
 from bvs.evidence.gaussian.problem import Problem
 from bvs.evidence.gaussian.shrinkage import Rule
@@ -16,23 +19,38 @@ _POINTS = {1e-2: 16, 1e-3: 8, 1e-4: 4, 0.0: 2}
 _ROWS_AT_ONCE = 32
 
 
-class StudentMixture:
-    """One component for each model and each of its values of g."""
+class _Components(NamedTuple):
+    """One for each model and each of its values of g."""
 
-    def __init__(self, problem: Problem, rule: Rule, fits: Fits, weight: FloatArray) -> None:
-        self._problem, self._fits = problem, fits
+    model: IntArray
+    weight: FloatArray
+    shrink: FloatArray
+    squared_scale: FloatArray
+
+
+class StudentMixture:
+    """The models are fitted when first needed, which a predicted mean never does."""
+
+    def __init__(self, problem: Problem, rule: Rule, fit: Callable[[], Fits], weight: FloatArray) -> None:
+        self._problem, self._rule, self._fit, self._model_weight = problem, rule, fit, weight
+
+    @cached_property
+    def _fits(self) -> Fits:
+        return self._fit()
+
+    @cached_property
+    def _parts(self) -> _Components:
+        fits, weight = self._fits, self._model_weight
         k = np.diff(fits.start)
         points = np.select([weight >= least for least in _POINTS], list(_POINTS.values()))
-        parts = []
+        groups = []
         for columns, count in sorted(set(zip(k.tolist(), points.tolist(), strict=True))):
             group = np.flatnonzero((k == columns) & (points == count))
-            u, share = rule.nodes(columns, fits.rho[group], fits.u[group], count)
-            parts.append((np.repeat(group, u.shape[1]), u.ravel(), (weight[group, None] * share).ravel()))
-        self._model, u, self._weight = map(np.concatenate, zip(*parts, strict=True))
-        self._weight /= self._weight.sum()
-        self._shrink = 1 - u
-        rho = fits.rho[self._model]
-        self._squared_scale = (rho + u * (1 - rho)) / problem.df
+            u, share = self._rule.nodes(columns, fits.rho[group], fits.u[group], count)
+            groups.append((np.repeat(group, u.shape[1]), u.ravel(), (weight[group, None] * share).ravel()))
+        model, u, weight = map(np.concatenate, zip(*groups, strict=True))
+        rho = fits.rho[model]
+        return _Components(model, weight / weight.sum(), 1 - u, (rho + u * (1 - rho)) / self._problem.df)
 
     def _components(self, combinations: FloatArray) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
         """For linear combinations of the coefficients, a few at a time: each component's location, and
@@ -47,68 +65,75 @@ class StudentMixture:
             base_variance = np.square(fixed @ problem.fixed_root).sum(axis=1)
             yield (
                 rows,
-                base[:, None] + fitted[:, self._model] * self._shrink,
-                base_variance[:, None] + leverage[:, self._model] * self._shrink,
+                base[:, None] + fitted[:, self._parts.model] * self._parts.shrink,
+                base_variance[:, None] + leverage[:, self._parts.model] * self._parts.shrink,
             )
 
-    def _responses(self, X: FloatArray, weights: FloatArray | None) -> Iterator[tuple[slice, FloatArray, FloatArray]]:
-        """Each component's location and scale for the mean response or, with weights, a new observation."""
-        for rows, location, variance in self._components(np.column_stack([np.ones(len(X)), X])):
-            if weights is not None:
-                variance += self._problem.y_length**2 / weights[rows, None]
-            yield rows, location, np.sqrt(variance * self._squared_scale)
+    def _responses(self, rows: NewRows) -> Iterator[tuple[slice, FloatArray, FloatArray, FloatArray]]:
+        """Each component's location, and its scales for a new observation and for the mean response."""
+        for some, location, variance in self._components(np.column_stack([np.ones(len(rows)), rows.X])):
+            noise = self._problem.y_length**2 * self._problem.mean_weight / rows.weights[some, None]
+            scales = (np.sqrt(part * self._parts.squared_scale) for part in (variance + noise, variance))
+            yield some, location + rows.offset[some, None], next(scales), next(scales)
+
+    def mean(self, rows: NewRows, moments: Moments) -> FloatArray:
+        return self._problem.y_centre + (rows.X - self._problem.centre) @ moments.mean[1:] + rows.offset
 
     def moments(self) -> Moments:
         problem = self._problem
         mean, variance = np.zeros((2, len(problem.position)))
         for rows, location, within in self._components(np.eye(len(mean))):
-            mean[rows] = location @ self._weight
-            within *= self._squared_scale * problem.df * problem.per_df
-            variance[rows] = (np.square(location - mean[rows, None]) + within) @ self._weight
+            mean[rows] = location @ self._parts.weight
+            within *= self._parts.squared_scale * problem.df * problem.per_df
+            variance[rows] = (np.square(location - mean[rows, None]) + within) @ self._parts.weight
         return Moments(mean, problem.if_variance_exists(variance))
 
-    def coefficient_quantiles(self, coefficient: int, probability: FloatArray) -> FloatArray:
+    def coefficient_quantiles(self, probability: FloatArray) -> FloatArray:
         from bvs._numeric.student import mixture_quantiles
 
-        problem = self._problem
-        ((_, location, variance),) = self._components(np.eye(1, len(problem.position), coefficient))
-        has_it = np.ones(len(self._model), dtype=bool)
-        if coefficient not in problem.position[: problem.n_fixed]:
-            entries = np.flatnonzero(problem.position[problem.n_fixed + self._fits.column] == coefficient)
-            has_it = np.isin(self._model, np.searchsorted(self._fits.start, entries, side="right") - 1)
-        scale = np.sqrt(variance * self._squared_scale)
-        return mixture_quantiles(self._weight[has_it], location[:, has_it], scale[:, has_it], problem.df, probability)[
-            0
-        ]
-
-    def quantiles(self, X: FloatArray, probability: FloatArray, weights: FloatArray | None) -> FloatArray:
-        from bvs._numeric.student import mixture_quantiles
-
-        result = np.empty((len(X), len(probability)))
-        for rows, location, scale in self._responses(X, weights):
-            result[rows] = mixture_quantiles(self._weight, location, scale, self._problem.df, probability)
+        problem, fits, parts = self._problem, self._fits, self._parts
+        has = np.zeros((len(problem.position), len(fits.rho)), dtype=bool)
+        has[problem.position[: problem.n_fixed]] = True
+        has[
+            problem.position[problem.n_fixed + fits.column], np.repeat(np.arange(len(fits.rho)), np.diff(fits.start))
+        ] = True
+        result = np.full(probability.shape, np.nan)
+        for some, location, variance in self._components(np.eye(len(has))):
+            for i, j in enumerate(range(len(has))[some]):
+                if (own := has[j, parts.model] & (parts.weight > 0)).any():
+                    scale = np.sqrt(variance[i, own] * parts.squared_scale[own])[None]
+                    result[j] = mixture_quantiles(
+                        parts.weight[own], location[i, own][None], scale, problem.df, probability[j]
+                    )
         return result
 
-    def log_density(self, X: FloatArray, y: FloatArray, weights: FloatArray) -> FloatArray:
+    def quantiles(self, rows: NewRows, probability: FloatArray) -> FloatArray:
+        from bvs._numeric.student import mixture_quantiles
+
+        result = np.empty((len(rows), 2 * len(probability)))
+        for some, location, *scales in self._responses(rows):
+            ends = [
+                mixture_quantiles(self._parts.weight, location, scale, self._problem.df, probability)
+                for scale in scales
+            ]
+            result[some] = np.hstack(ends)
+        return result
+
+    def log_density(self, rows: NewRows) -> FloatArray:
         from bvs._numeric.student import log_density
 
-        result = np.empty(len(X))
-        log_weight = np.log(self._weight.clip(1e-300))
-        for rows, location, scale in self._responses(X, weights):
-            terms = log_density((y[rows, None] - location) / scale, self._problem.df) - np.log(scale) + log_weight
-            peak = terms.max(axis=1)
-            result[rows] = peak + np.log(np.exp(terms - peak[:, None]).sum(axis=1))
+        result = np.empty(len(rows))
+        log_weight = np.log(self._parts.weight.clip(1e-300))
+        for some, location, scale, _ in self._responses(rows):
+            terms = log_density((rows.y[some, None] - location) / scale, self._problem.df) - np.log(scale)
+            result[some] = log_sum_exp(terms + log_weight)
         return result
 
     def draws(self, counts: IntArray, rng: Any) -> FloatArray:
         problem, fits, size = self._problem, self._fits, counts.sum()
-        model = rng.permutation(np.repeat(np.arange(len(counts)), counts))
-        # With the components in order of model, model m's share out the interval from m to m + 1.
-        order = np.argsort(self._model, kind="stable")
-        ends = np.cumsum((self._weight / np.bincount(self._model, self._weight)[self._model])[order])
-        component = order[np.searchsorted(ends[:-1], model + rng.random(size))]
-        model, shrink = self._model[component], self._shrink[component, None]
-        sigma = np.sqrt(self._squared_scale[component] * problem.df / rng.chisquare(problem.df, size))[:, None]
+        component = draw_within_groups(self._parts.model, self._parts.weight, counts, rng)
+        model, shrink = self._parts.model[component], self._parts.shrink[component, None]
+        sigma = np.sqrt(self._parts.squared_scale[component] * problem.df / rng.chisquare(problem.df, size))[:, None]
         k = np.diff(fits.start)
         triangle_start = np.cumsum(k * (k + 1) // 2) - k * (k + 1) // 2
         slopes = np.zeros((size, len(problem.position) - problem.n_fixed))

@@ -2,8 +2,8 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -12,17 +12,16 @@ from bvs._numeric.lanes import padded
 from bvs._types import FloatArray, ModelArray
 from bvs.design import Design
 from bvs.evidence.gaussian.conditional import StudentMixture
-from bvs.evidence.gaussian.fits import Fits, column_counts, fit_models
+from bvs.evidence.gaussian.fits import Fits, fit_models
 from bvs.evidence.gaussian.mixture import Mixture
-from bvs.evidence.gaussian.moments import MEAN, SQUARE, SUMS_PER_COEFFICIENT, VARIANCE
 from bvs.evidence.gaussian.problem import Problem, standard_form
-from bvs.evidence.gaussian.ridge import Ridge, RidgeState, imr_ridge
+from bvs.evidence.gaussian.ridge import Ridge, RidgeState, make_ridge
 from bvs.evidence.gaussian.shrinkage import EmpiricalRule, FixedRule, MixtureRule, Rule
 from bvs.evidence.gaussian.stack import Stack, new_stack
 from bvs.evidence.gaussian.subsets import Workspace, new_workspace
 from bvs.evidence.gaussian.zellner import ZellnerState
-from bvs.evidence.interface import Moments, block_capacity
-from bvs.priors import IMR, EmpiricalBayes, GFamily, InformationCriterion, Prior
+from bvs.evidence.interface import SUMS_PER_COEFFICIENT, Moments, block_capacity, column_counts, mean_and_variance
+from bvs.priors import IMR, EmpiricalBayes, GFamily, InformationCriterion, Normal, Prior
 
 _PERFECT_RHO = 1e-10
 
@@ -35,6 +34,14 @@ class GaussianEvidence:
     prior: Prior
     max_size: int
     max_columns: int
+    needs_audit = False
+
+    @property
+    def mixture_size(self) -> int:
+        return int(np.clip(2**24 // (1 + self.max_columns**2), 64, 2**12))  # each model keeps a triangle
+
+    def audit(self, models: ModelArray, weight: FloatArray, log_bayes_factor: FloatArray) -> NoReturn:
+        raise TypeError("exact evidence has no audit")
 
     @cached_property
     def _problem(self) -> Problem:
@@ -42,7 +49,7 @@ class GaussianEvidence:
 
     @cached_property
     def _ridge(self) -> Ridge | None:
-        return imr_ridge(self.design, self._problem, self.prior) if isinstance(self.prior, IMR) else None
+        return make_ridge(self.design, self._problem, self.prior) if isinstance(self.prior, IMR | Normal) else None
 
     @cached_property
     def _rule(self) -> Rule:
@@ -51,7 +58,7 @@ class GaussianEvidence:
             return FixedRule(float(problem.n), penalty=float(prior.penalty(problem.n)))
         if isinstance(prior, EmpiricalBayes):
             return EmpiricalRule(problem.df)
-        if isinstance(prior, IMR):
+        if isinstance(prior, IMR | Normal):
             return FixedRule(problem.df)
         if not isinstance(prior, GFamily):
             raise InputError(f"{prior} has no evidence for Gaussian data. Choose another prior.")
@@ -69,9 +76,9 @@ class GaussianEvidence:
 
     def operations(self, subsets: bool) -> float:
         rows = len(self.design.reduction.root)
-        if not isinstance(self.prior, IMR):
+        if not isinstance(self.prior, IMR | Normal):
             return 50.0 if subsets else 200.0 + 4 * rows
-        if self.prior.mean != 0:
+        if isinstance(self.prior, IMR) and self.prior.mean != 0:
             return 1e4 + 100 * rows
         return 100.0 if subsets else 400.0 + 12 * len(self.design.column_names)
 
@@ -102,10 +109,7 @@ class GaussianEvidence:
 
     def moments(self, sums: FloatArray) -> Moments:
         problem = self._problem
-        by_coefficient = sums[:-1].reshape(-1, SUMS_PER_COEFFICIENT)
-        mean, square = by_coefficient[:, MEAN].copy(), by_coefficient[:, SQUARE]
-        spread = square - mean**2
-        variance = by_coefficient[:, VARIANCE] + np.where(spread > 4e-15 * square, spread, 0)  # else rounding
+        mean, variance = mean_and_variance(sums[:-1])
         mean[: problem.n_fixed] += problem.fixed[:, -1]
         variance[: problem.n_fixed] += sums[-1] * np.square(problem.fixed_root).sum(axis=1)
         variance = (variance * problem.unit**2)[np.argsort(problem.position)]
@@ -122,23 +126,20 @@ class GaussianEvidence:
         return self._fits(models).log_bayes_factor
 
     def given(self, models: ModelArray, weight: FloatArray) -> StudentMixture:
-        return StudentMixture(self._problem, self._rule, self._fits(models, with_triangles=True), weight)
+        return StudentMixture(self._problem, self._rule, partial(self._fits, models, with_triangles=True), weight)
 
-    def mean_response(self, X: FloatArray, moments: Moments) -> FloatArray:
-        return self._problem.y_centre + (X - self._problem.centre) @ moments.mean[1:]
-
-    def distances(self, models: ModelArray, moments: Moments) -> FloatArray:
+    def distances(self, models: ModelArray, sums: FloatArray) -> FloatArray:
         from scipy.sparse import csr_array
 
         problem, fits = self._problem, self._fits(models)
         columns = problem.root[:, :-1]
-        target = columns @ (moments.mean[problem.position] / problem.unit)[problem.n_fixed :]
+        target = columns @ mean_and_variance(sums[:-1])[0][problem.n_fixed :]
         shrunk = fits.slope * np.repeat(1 - fits.u, np.diff(fits.start))
         slopes = csr_array((shrunk, fits.column, fits.start), shape=(len(models), columns.shape[1]))
         parts = [slopes[start : start + 2048] @ columns.T - target for start in range(0, len(models), 2048)]
         return np.concatenate([np.linalg.norm(part, axis=1) for part in parts])
 
-    def cautions(self, best: ModelArray) -> list[str]:
+    def cautions(self, best: ModelArray, sums: FloatArray) -> list[str]:
         design, found = self.design, []
         terms = design.always + [design.candidates[term] for term in best[best >= 0]]
         residual = design.reduction.take(design.columns_of(terms))

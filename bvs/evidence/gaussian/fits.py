@@ -8,7 +8,7 @@ from bvs._numeric.compilation import kernel
 from bvs._numeric.lanes import WIDTH, broadcast, load, padded, store
 from bvs._types import FloatArray, IntArray, ModelArray
 from bvs.evidence.gaussian.stack import locate, response
-from bvs.evidence.interface import Block, add_term, new_block, score_block
+from bvs.evidence.interface import Block, add_term, column_counts, new_block, score_block
 
 
 class Fits(NamedTuple):
@@ -53,10 +53,6 @@ def _fit(state: Any, models: ModelArray, block: Block, later: IntArray, fits: Fi
                     entry = stack.vectors[stack.pivot_at[slot] + stack.rows + stack.n_fixed + i]
                     fits.triangles[packed + j * (j + 1) // 2 + i] = entry / np.sqrt(stack.pivot[slot])
         packed += k * (k + 1) // 2
-
-
-def column_counts(models: ModelArray, widths: IntArray) -> IntArray:
-    return np.append(widths, 0)[models].sum(axis=1)
 
 
 def fit_models(state: Any, models: ModelArray, widths: IntArray, with_triangles: bool = False) -> Fits:

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bvs._errors import InputError
 from bvs._numeric.piecewise import tabulate
 from bvs._types import FloatArray, IntArray
+from bvs.evidence.hyperprior import MOST_HALVINGS, grid_over_g, too_rough
 from bvs.priors import GFamily
 
 _TABLE_TOLERANCE = 5e-8
-_MOST_HALVINGS = 8
 _MOST_CELLS_AT_ONCE = 2**18
 
 
@@ -26,17 +25,11 @@ class Mixture:
     df: float
 
     def _grid(self, k: int, greatest_odds: float, halvings: int) -> tuple[FloatArray, FloatArray]:
-        """u = 1 / (1 + g) and the log of its weight, (1 + g)^(-k/2) included.
-
-        The trapezoid rule in log g converges geometrically. The integrand is log-linear outside
-        (low, high), where the grid is stretched double-exponentially to cover the tails in a few steps.
-        """
-        low, high = -np.log(k + 2) - 2, np.log(max(self.n, self.df * greatest_odds)) + 2
+        """u = 1 / (1 + g) and the log of its weight, (1 + g)^(-k/2) included."""
         step = min(0.35, 1.1 / np.sqrt(k + 1)) / 2**halvings
-        x = np.arange(low - 3.5, high + 4.5, step)
-        below, above = np.exp(low - x), np.exp(x - high)
-        g, log_density = self.prior.hyperprior(x - below + above, self.n, k + self.n_always)
-        return 1 / (1 + g), log_density + np.log(step * (1 + below + above)) - k / 2 * np.log1p(g)
+        greatest = max(self.n, self.df * greatest_odds)
+        g, log_weight = grid_over_g(self.prior, self.n, k + self.n_always, 1 / (k + 2), greatest, step)
+        return 1 / (1 + g), log_weight - k / 2 * np.log1p(g)
 
     def _integrand(self, u: FloatArray, log_weight: FloatArray, odds: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The posterior weights of the grid, of shape (odds, grid), and the log remainder."""
@@ -54,12 +47,12 @@ class Mixture:
     def _checked_grid(self, k: int, odds: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The coarsest grid whose alternate points agree, which leaves about the square of their error."""
         probes = np.append(0.0, np.geomspace(1 / self.df, max(odds.max(), 1.0), 8))
-        for halvings in range(_MOST_HALVINGS):
+        for halvings in range(MOST_HALVINGS):
             u, log_weight = self._grid(k, odds.max(), halvings)
             weights, _ = self._integrand(u, log_weight, probes)
             if np.abs(2 * weights[:, ::2].sum(axis=1) - 1).max() < 1e-4:
                 return u, log_weight
-        raise InputError(f"Cannot integrate over g under {self.prior}. Use a smoother density, or a fixed g.")
+        raise too_rough(self.prior)
 
     def _integrals(self, k: int, odds: FloatArray) -> FloatArray:
         """For each value of the odds: the log remainder, and the posterior means of u and u^2."""

@@ -11,11 +11,7 @@ from bvs._numeric.lanes import WIDTH, broadcast, load, store, total
 from bvs._types import FloatArray, IntArray
 from bvs.evidence.gaussian.stack import Stack, locate, response
 from bvs.evidence.gaussian.subsets import PIVOT, RESIDUAL, SLOPE, WITHIN, Workspace, fold_subsets, moment_at
-from bvs.evidence.interface import Block
-
-# The sums kept for each coefficient (the fixed ones, then the columns); the sum for sigma^2 comes last.
-# VARIANCE is a part of the second moment that is held apart, so that it survives when the mean is far larger.
-MEAN, SQUARE, VARIANCE, SUMS_PER_COEFFICIENT = range(4)
+from bvs.evidence.interface import MEAN_SUM, SQUARE_SUM, SUMS_PER_COEFFICIENT, VARIANCE_SUM, Block
 
 
 @inlined
@@ -31,8 +27,8 @@ def _add_to_slots(stack: Stack, work: Workspace, size: int, a: int, b: int, firs
 
 @inlined
 def _add_to_coefficient(sums: FloatArray, coefficient: int, first: float, second: float) -> None:
-    sums[coefficient * SUMS_PER_COEFFICIENT + MEAN] -= first  # recipes hold minus the coefficients
-    sums[coefficient * SUMS_PER_COEFFICIENT + SQUARE] += second
+    sums[coefficient * SUMS_PER_COEFFICIENT + MEAN_SUM] -= first  # recipes hold minus the coefficients
+    sums[coefficient * SUMS_PER_COEFFICIENT + SQUARE_SUM] += second
 
 
 @inlined
@@ -69,7 +65,10 @@ def _add_neighbours(stack: Stack, work: Workspace, size: int, terms: IntArray, n
 def add_block_moments(
     state: Any, size: int, block: Block, n_terms: int, subsets: bool, length: int, sums: FloatArray
 ) -> None:
-    """`add_moments` for any state with a `stack`, its `work` and a `shrinkage`."""
+    """`add_moments` for any state with a `stack`, its `work` and a `shrinkage`.
+
+    The sums are for the fixed coefficients, then the columns, and last of all for sigma^2.
+    """
     stack, work, shrinkage = state.stack, state.work, state.shrinkage
     data, stride = work.data, work.stride
     noise_total = within_total = broadcast(0.0)
@@ -94,4 +93,6 @@ def add_block_moments(
     for slot in range(stack.used[size]):
         coefficient = slot if slot < stack.n_fixed else stack.n_fixed + stack.column[slot]
         _add_to_coefficient(sums, coefficient, work.slot_sums[slot], work.slot_sums[stack.slots + slot])
-        sums[coefficient * SUMS_PER_COEFFICIENT + VARIANCE] += within_sum * stack.variance[size * stack.slots + slot]
+        sums[coefficient * SUMS_PER_COEFFICIENT + VARIANCE_SUM] += (
+            within_sum * stack.variance[size * stack.slots + slot]
+        )

@@ -33,6 +33,7 @@ class Problem:
     y_length: float
     y_centre: float
     centre: FloatArray  # of the design's columns
+    mean_weight: float
     n: int
     df: float  # of the t distributions
 
@@ -96,6 +97,7 @@ def standard_form(design: Design, inverse_gamma: tuple[float, float] | None = No
         y_length=y_length,
         y_centre=float(reduction.centre[-1]),
         centre=reduction.centre[:-1],
+        mean_weight=design.encoder.mean_weight,
         n=design.n,
         df=df,
     )

@@ -1,16 +1,14 @@
 """The evidence when slopes are N(mean, sigma^2 (A'A)^-1), and a model takes its own columns of A.
 
 That is least squares of [y; A mean] on [X; A]. The log Bayes factor is half the log determinant of A'A,
-less half that of X'X + A'A, less df/2 times the log of the residual sum of squares. IMR is one such prior.
+less half that of X'X + A'A, less df/2 times the log of the residual sum of squares. IMR and Normal are such.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from bvs._errors import unknown
 from bvs._numeric.compilation import implements, inlined
 from bvs._numeric.lanes import WIDTH, load, store
 from bvs._numeric.linalg import compress_rows
@@ -23,7 +21,7 @@ from bvs.evidence.gaussian.shrinkage import Shrinkage, score
 from bvs.evidence.gaussian.stack import Stack, eliminate, locate, push, response
 from bvs.evidence.gaussian.subsets import LOG_DETERMINANT, Workspace
 from bvs.evidence.interface import Block, add_moments, add_term, score_block
-from bvs.priors import IMR
+from bvs.priors import IMR, Normal
 
 
 @dataclass(frozen=True)
@@ -36,18 +34,16 @@ class Ridge:
     shifts: FloatArray
 
 
-def imr_ridge(design: Design, problem: Problem, prior: IMR) -> Ridge:
-    c0 = design.n if prior.c0 is None else prior.c0
-    lam = design.n / 2 if prior.lam is None else prior.lam
+def make_ridge(design: Design, problem: Problem, prior: IMR | Normal) -> Ridge:
     columns = design.columns_of(design.candidates)
     unit = problem.unit[problem.n_fixed :]
-    ridge = design.standardizer(prior.standardize)[np.ix_(columns, columns)] * unit / problem.y_length
-    root = compress_rows([problem.root[:, :-1], np.sqrt(lam) * ridge]) / np.sqrt(c0)
-
-    means = prior.mean if isinstance(prior.mean, Mapping) else dict.fromkeys(design.column_names, prior.mean)
-    if strangers := means.keys() - set(design.column_names):
-        raise unknown("column in IMR's mean:", min(strangers, key=str), design.column_names)
-    mean = np.array([means.get(design.column_names[column], 0) for column in columns]) / unit
+    root = design.standardizer(prior.standardize)[np.ix_(columns, columns)] * unit / problem.y_length
+    if isinstance(prior, Normal):
+        root, mean = root / np.sqrt(prior.variance), np.zeros(len(columns))
+    else:
+        c0, lam = prior.c0_and_lam(design.n)
+        root = compress_rows([problem.root[:, :-1], np.sqrt(lam) * root]) / np.sqrt(c0)
+        mean = prior.means(design.column_names)[columns] / unit
     shifts = root * mean if mean.any() else root[:, :0]
 
     below = np.hstack([root, np.zeros((len(root), 1)), shifts])

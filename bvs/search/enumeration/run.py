@@ -9,7 +9,7 @@ import numpy as np
 
 from bvs._errors import InputError
 from bvs._numeric.threads import Progress, in_threads
-from bvs._types import FloatArray
+from bvs._types import FloatArray, IntArray
 from bvs.evidence.interface import MOST_SUBSET_TERMS, Scorer, new_block
 from bvs.search.enumeration import tally as tallies
 from bvs.search.enumeration.path import compile_rules, new_path
@@ -34,11 +34,12 @@ class _Sums:
     log_scale: float
     values: FloatArray
     n_models: int
+    failures: IntArray
 
     def __add__(self, other: "_Sums") -> "_Sums":
         scale = max(self.log_scale, other.log_scale)
         values = self.values * math.exp(self.log_scale - scale) + other.values * math.exp(other.log_scale - scale)
-        return _Sums(scale, values, self.n_models + other.n_models)
+        return _Sums(scale, values, self.n_models + other.n_models, self.failures + other.failures)
 
 
 class _Walker:
@@ -52,7 +53,7 @@ class _Walker:
 
     def run(self, piece: Piece, reservoir: Reservoir, progress: Progress) -> _Sums:
         path, tally, scalars = self.path, self.tally, self.tally.scalars
-        for array in (scalars, tally.included, tally.excluded, tally.sums, path.first):
+        for array in (scalars, tally.included, tally.excluded, tally.sums, tally.failures, path.first):
             array.fill(0)
         scalars[tallies.LOG_SCALE] = -1e300
         path.stop[:] = len(path.status) + 1
@@ -75,7 +76,7 @@ class _Walker:
                 scalars[tallies.N_ENTRIES] = 0
             progress.advance(scalars[tallies.N_MODELS] - before)
         values = np.concatenate([[scalars[tallies.MASS]], tally.included, tally.excluded, tally.sums])
-        return _Sums(scalars[tallies.LOG_SCALE], values, int(scalars[tallies.N_MODELS]))
+        return _Sums(scalars[tallies.LOG_SCALE], values, int(scalars[tallies.N_MODELS]), tally.failures.copy())
 
 
 def _refuse_if_too_long(space: ModelSpace, log_models: float, log_operations: float) -> None:
@@ -121,4 +122,4 @@ def enumerate_models(
     included, excluded, moments = np.split(sums.values[1:] / mass, [p, 2 * p])
     either = included + excluded
     sample = reservoir.sample(sums.log_scale + math.log(mass))
-    return SearchResult(included / either, excluded / either, moments, sample, sums.n_models)
+    return SearchResult(included / either, excluded / either, moments, sample, sums.n_models, sums.failures)

@@ -20,7 +20,7 @@ from bvs._numeric.lanes import (
     store,
     total,
 )
-from bvs._types import FloatArray, ModelArray
+from bvs._types import FloatArray, IntArray, ModelArray
 from bvs.evidence.interface import Block, block_capacity
 from bvs.search.enumeration.path import IN, Path, Rules
 from bvs.search.sample import LOG_BAYES_FACTOR, LOG_PRIORITY, LOG_WEIGHT
@@ -42,6 +42,7 @@ class Tally(NamedTuple):
     included: FloatArray
     excluded: FloatArray
     sums: FloatArray
+    failures: IntArray  # not scaled: the fits that did not converge with each term, and last in all
     log_weight: FloatArray  # for each model of the block
     size_weights: FloatArray  # for each number of doubling terms, the lanes' log size weights
     hashes: FloatArray  # fixed uniform numbers: one for each model of a block, then one for each term
@@ -56,6 +57,7 @@ def new_tally(space: ModelSpace, n_sums: int) -> Tally:
         np.zeros(space.p),
         np.zeros(space.p),
         np.zeros(n_sums),
+        np.zeros(space.p + 1, dtype=np.int64),
         aligned_zeros(capacity),
         aligned_zeros(capacity.bit_length() * WIDTH),
         np.random.default_rng(0).random(capacity + space.p),
@@ -203,11 +205,13 @@ def add_inclusion(path: Path, block: Block, n_terms: int, subsets: bool, length:
             tally.excluded[block.terms[n_terms - 1 - b]] += after
             mass, after = mass + weight[1 + b], after + weight[n_terms - b]
     tally.scalars[MASS] += mass
+    tally.failures[len(path.status)] += block.failed[0]
     b = 0
     for term in range(len(path.status)):
         if b < n_terms and block.terms[b] == term:
             b += 1
         elif path.status[term] == IN:
             tally.included[term] += mass
+            tally.failures[term] += block.failed[0]
         else:
             tally.excluded[term] += mass

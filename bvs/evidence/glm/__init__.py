@@ -1,0 +1,1 @@
+"""Laplace evidence for generalised linear models, and its audit."""

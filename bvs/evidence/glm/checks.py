@@ -1,0 +1,73 @@
+"""Separation, overdispersion and perfect fits: found by maximum likelihood, whatever the prior, and named."""
+
+import numpy as np
+
+from bvs._errors import listing
+from bvs._types import BoolArray, IntArray, ModelArray
+from bvs.evidence.glm.listed import approximate
+from bvs.evidence.glm.problem import Problem
+from bvs.evidence.glm.state import POINT, SEPARATED, STATUS
+from bvs.evidence.interface import column_counts
+
+_PERFECT_SHAPE = 1e9
+
+
+def _separates(problem: Problem, models: ModelArray) -> BoolArray:
+    columns, found = column_counts(models, problem.widths), np.zeros(len(models), dtype=bool)
+    state = problem.new_state(1, int(columns.max(initial=0)))
+    for k in np.unique(columns).tolist():
+        found[columns == k] = approximate(state, models[columns == k], k).totals[:, STATUS] == SEPARATED
+    return found
+
+
+def _separating_terms(problem: Problem, best: ModelArray) -> tuple[list[str], bool]:
+    """The terms that separate alone or, failing any, a smallest part of the best model that does. And which."""
+    design = problem.design
+    terms: IntArray = np.flatnonzero(_separates(problem, np.arange(len(problem.widths), dtype=np.int32)[:, None]))
+    alone = len(terms) > 0
+    if not alone and _separates(problem, best[None])[0]:
+        terms = best
+        for term in best[::-1]:
+            if _separates(problem, terms[terms != term][None])[0]:
+                terms = terms[terms != term]
+    return [design.labels[term] for term in sorted(design.candidates[i] for i in terms)], alone
+
+
+def cautions(problem: Problem, best: ModelArray, separated_mass: float) -> list[str]:
+    """`separated_mass` is the posterior probability of the models that were themselves scored at a separation."""
+    by_likelihood, problem, family = problem.settings.u == 0, problem.unpenalised(), problem.family
+    best, found = best[best >= 0], []
+    if family.is_discrete:
+        names, alone = _separating_terms(problem, best)
+        if problem.fit_null()[2] == SEPARATED:
+            names, alone = [problem.design.labels[term] for term in problem.design.always], False
+        if names or separated_mass > 0.01:
+            who = (listing(names) + (" alone" if alone else " together")) if names else "some sets of terms"
+            consequence = (
+                f"Maximum likelihood has no finite fit there, and such models have {separated_mass:.0%} of the "
+                "posterior, so do not trust it. Use the default prior."
+                if by_likelihood
+                else "The evidence is finite, but the prior alone limits the size of those coefficients."
+            )
+            found.append(f"Separation: {who} can predict some rows with certainty. {consequence}")
+
+    k = int(problem.widths[best].sum())
+    state = problem.new_state(1, k)
+    approximate(state, best[None], k)
+    t = state.fits.vectors[1, POINT, 0]
+    if family.has_scale and np.exp(t) > _PERFECT_SHAPE:
+        found.append("The best model is a perfect fit. Check that the response was not computed from the predictors.")
+    df = len(problem.y) - problem.n_fixed + 1 - k
+    if family.overdispersion_remedy and df > 0 and (not family.takes_trials or problem.trials.max() > 1):
+        mean = family.mean(state.fits.work[1, : len(problem.y)])
+        variance = family.variance(mean, t, problem.trials).clip(1e-12)
+        share = problem.weight / problem.trials / np.mean(problem.weight / problem.trials)
+        ratio = np.sum(share * np.square(problem.y - mean) / variance) / df
+        # Pearson's statistic has variance about 2 a row, and more where counts are small.
+        spread = np.sqrt(np.sum(share**2 * (2 + 1 / (variance * problem.trials**2).clip(0.02)))) / df
+        if ratio > max(1.2, 1 + 3.5 * spread):
+            found.append(
+                f"Overdispersion: around the best model the response varies {ratio:.1f} times as much as the "
+                f"{family.name} family allows, so noise will look like signal. {family.overdispersion_remedy}"
+            )
+    return found

@@ -1,0 +1,135 @@
+"""The coefficients' posterior under a weighted set of models, as weighted draws that keep its skewness."""
+
+from functools import cached_property
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from bvs._numeric.weights import draw_within_groups, log_sum_exp
+from bvs._types import FloatArray, IntArray
+from bvs.design import NewRows
+from bvs.evidence.glm.auditing import Survey
+from bvs.evidence.glm.problem import Problem
+from bvs.evidence.interface import Moments
+
+# Draws of equal weight: for a mean, which needs them only for the link's curvature, and for all else.
+_FEW, _MANY = 512, 8192
+_ROWS_AT_ONCE = 128
+# Edges of strata of the sorted linear predictor, narrow in the tails, for a new observation's quantiles.
+_EDGES = np.unique([round(_MANY * NormalDist().cdf(z)) for z in np.linspace(-4, 4, 41)])
+
+
+class DrawMixture:
+    def __init__(self, problem: Problem, survey: Survey, weight: FloatArray) -> None:
+        self._problem, self._survey, self._model_weight = problem, survey, survey.corrected(weight)
+
+    @cached_property
+    def _table(self) -> tuple[Any, FloatArray, FloatArray, IntArray]:
+        """All draws, as a sparse matrix over the problem's coefficients, with their t, weight and model."""
+        from scipy.sparse import csr_array
+
+        findings = self._survey.findings
+        values = np.concatenate([found.draws.ravel() for found in findings])
+        index = np.concatenate([np.broadcast_to(f.coefficient[:, None], f.draws.shape).ravel() for f in findings])
+        lengths = np.concatenate([np.full(found.t.size, found.draws.shape[2]) for found in findings])
+        matrix = csr_array(
+            (values, index, np.append(0, np.cumsum(lengths))), (len(lengths), 1 + len(self._problem.length))
+        )
+        model = np.concatenate([np.repeat(found.which, found.t.shape[1]) for found in findings])
+        share, t = (np.concatenate([getattr(found, part).ravel() for found in findings]) for part in ("share", "t"))
+        return matrix, t, share * self._model_weight[model], model
+
+    def _thinned(self, count: int) -> tuple[IntArray, FloatArray, FloatArray]:
+        """Equally weighted draws, moved to have the full set's mean: their coefficients, values and t."""
+        matrix, t, weight, _ = self._table
+        # The irrational stride keeps the choice from falling into step with the pairs of opposite points.
+        chosen = np.searchsorted(np.cumsum(weight)[:-1], (np.arange(count) + np.arange(count) * 0.618034 % 1) / count)
+        mean = weight @ matrix
+        used = np.flatnonzero(np.append(False, mean[1:] != 0))
+        values = matrix[chosen][:, used].toarray()
+        return used, (values + (mean[used] - values.mean(axis=0))).T, t[chosen]
+
+    @cached_property
+    def _few(self) -> tuple[IntArray, FloatArray, FloatArray]:
+        return self._thinned(_FEW)
+
+    @cached_property
+    def _many(self) -> tuple[IntArray, FloatArray, FloatArray]:
+        return self._thinned(_MANY)
+
+    def _predictors(self, rows: NewRows, draws: tuple[IntArray, FloatArray, FloatArray]) -> FloatArray:
+        problem, (used, values, _) = self._problem, draws
+        centred = (rows.X - problem.design.reduction.centre[:-1])[:, problem.order]
+        columns = np.column_stack([np.ones(len(rows)), centred]) / problem.length
+        return columns[:, used - 1] @ values + rows.offset[:, None]
+
+    def _sizes(self, rows: NewRows) -> FloatArray:
+        problem = self._problem
+        return (rows.weights / problem.design.encoder.mean_weight if problem.family.has_scale else rows.trials)[:, None]
+
+    def moments(self) -> Moments:
+        problem = self._problem
+        inclusion, mean, variance = self._survey.moments(self._model_weight, 1 + len(problem.length), true=True)
+        variance = inclusion * (variance + (1 - inclusion).clip(0) * mean**2)
+        return Moments(problem.to_design(inclusion * mean), problem.to_design(variance, power=2))
+
+    def coefficient_quantiles(self, probability: FloatArray) -> FloatArray:
+        problem, (matrix, _, weight, _) = self._problem, self._table
+        by_coefficient, result = matrix.tocsc(), np.full(probability.shape, np.nan)
+        for j, source, length in zip(
+            [0, *(1 + problem.order)], [0, *range(2, matrix.shape[1])], [1, *problem.length[1:]], strict=True
+        ):
+            own = slice(by_coefficient.indptr[source], by_coefficient.indptr[source + 1])
+            order = np.argsort(by_coefficient.data[own])
+            share = weight[by_coefficient.indices[own][order]]
+            if share.sum() > 0:
+                below = (np.cumsum(share) - share / 2) / share.sum()
+                result[j] = np.interp(probability[j], below, by_coefficient.data[own][order]) / length
+        return result
+
+    def mean(self, rows: NewRows, moments: Moments) -> FloatArray:
+        blocks = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE))
+        return np.concatenate(
+            [self._problem.family.mean(self._predictors(block, self._few)).mean(axis=1) for block in blocks]
+        )
+
+    def quantiles(self, rows: NewRows, probability: FloatArray) -> FloatArray:
+        family, predictors = self._problem.family, self._predictors(rows, self._many)
+        if family.dispersion_sd:
+            t = self._many[2][np.argsort(predictors, axis=1)[:, (_EDGES[:-1] + _EDGES[1:]) // 2]]
+        predictors.sort(axis=1)
+        of_mean = family.mean(predictors[:, (probability * _MANY).astype(int).clip(max=_MANY - 1)])
+        strata = family.mean(np.add.reduceat(predictors, _EDGES[:-1], axis=1) / np.diff(_EDGES))
+        t = t if family.dispersion_sd else np.zeros(strata.shape)
+        of_new = [self._observation_quantile(strata, t, self._sizes(rows), level) for level in probability]
+        return np.column_stack([*of_new, of_mean])
+
+    def _observation_quantile(self, mean: FloatArray, t: FloatArray, size: FloatArray, level: float) -> FloatArray:
+        """By bisection, on whole numbers or on the log scale, between bounds from the mean and variance."""
+        family, share = self._problem.family, np.diff(_EDGES) / _MANY
+        mean, trials = mean.clip(1e-100, 1e15), size[:, 0] if family.takes_trials else 1
+        centre = mean @ share
+        sd = np.sqrt((family.variance(mean, t, size) + np.square(mean - centre[:, None])) @ share)
+        # Cantelli's inequality.
+        low, high = (trials * (centre + sd * z) for z in (-np.sqrt((1 - level) / level), np.sqrt(level / (1 - level))))
+        if family.is_discrete:
+            low, high = np.ceil(low).clip(0) - 1, np.ceil(high).clip(max=trials if family.takes_trials else 2.0**52)
+        else:
+            low = low.clip(1e-30 * centre)
+        while (open_ := np.flatnonzero(high > (low + 1 if family.is_discrete else low * (1 + 1e-5)))).size:
+            middle = (low + high)[open_] // 2 if family.is_discrete else np.sqrt(low * high)[open_]
+            reached = family.cdf(middle[:, None], mean[open_], t[open_], size[open_]) @ share >= level
+            high[open_[reached]], low[open_[~reached]] = middle[reached], middle[~reached]
+        return high / trials
+
+    def log_density(self, rows: NewRows) -> FloatArray:
+        family = self._problem.family
+        terms = family.log_density(
+            rows.y[:, None], self._predictors(rows, self._many), self._many[2], self._sizes(rows)
+        )
+        return (log_sum_exp(terms) - np.log(_MANY)) * (1 if family.has_scale else rows.weights)
+
+    def draws(self, counts: IntArray, rng: Any) -> FloatArray:
+        problem, (matrix, _, weight, model) = self._problem, self._table
+        return problem.to_design(matrix[draw_within_groups(model, weight, counts, rng)].toarray())

@@ -1,0 +1,131 @@
+"""The GLM evidence, as the search and the posterior see it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from bvs._types import BoolArray, FloatArray, ModelArray
+from bvs.design import Design, Observations
+from bvs.evidence.audit import Audit
+from bvs.evidence.glm import checks
+from bvs.evidence.glm.auditing import Survey, survey
+from bvs.evidence.glm.conditional import DrawMixture
+from bvs.evidence.glm.listed import approximate
+from bvs.evidence.glm.priors import with_prior
+from bvs.evidence.glm.problem import Problem, lay_out
+from bvs.evidence.glm.state import EMPIRICAL_G, LOG_EVIDENCE, MIXED_G, GLMState
+from bvs.evidence.interface import SUMS_PER_COEFFICIENT, Moments, column_counts, mean_and_variance
+from bvs.families import GLMFamily
+from bvs.priors import Prior
+
+# How many of the likeliest models get a thorough look: the first number that leaves a small enough error.
+_THOROUGH = (32, 128, 1024)
+_TOLERANCE = 0.005
+
+
+class GLMEvidence:
+    """Prepared for models of up to `max_size` terms and `max_columns` columns."""
+
+    mixture_size = 512
+
+    def __init__(
+        self,
+        design: Design,
+        observed: Observations,
+        y: FloatArray,
+        family: GLMFamily,
+        prior: Prior,
+        max_size: int,
+        max_columns: int,
+        threads: int | None,
+        progress: bool | None,
+    ) -> None:
+        self._prior, self._max_size, self._max_columns, self._running = (
+            prior,
+            max_size,
+            max_columns,
+            (threads, progress),
+        )
+        self._problem = with_prior(lay_out(design, observed, y, family), prior, max_columns)
+
+    @property
+    def needs_audit(self) -> bool:
+        """Evidence that is defined by its formula has no error."""
+        return self._problem.settings.u > 0 and self._problem.settings.rule != EMPIRICAL_G
+
+    @property
+    def n_sums(self) -> int:
+        return SUMS_PER_COEFFICIENT * (1 + len(self._problem.length)) + 1
+
+    def operations(self, subsets: bool) -> float:
+        problem = self._problem
+        settings, slots = problem.settings, problem.n_fixed + min(self._max_columns, len(problem.order) / 2)
+        per_fit = problem.rows.length * (120 + slots**2) + (200 if settings.rule == MIXED_G else 40) * slots**3 / 3
+        return per_fit * (1 + settings.informed) * settings.starts**2 * (3 if settings.rule == EMPIRICAL_G else 1)
+
+    def new_state(self) -> GLMState:
+        return self._problem.new_state(self._max_size, self._max_columns)
+
+    def moments(self, sums: FloatArray) -> Moments:
+        mean, variance = mean_and_variance(sums[:-1])
+        return Moments(self._problem.to_design(mean), self._problem.to_design(variance, power=2))
+
+    def _survey(self, problem: Problem, models: ModelArray, weight: FloatArray, thorough: BoolArray) -> Survey:
+        return survey(problem, models, weight, thorough, self.needs_audit, *self._running)
+
+    def _log_evidence(self, problem: Problem, model: ModelArray) -> float:
+        k = int(column_counts(model, problem.widths)[0])
+        laplace = float(approximate(problem.new_state(1, k), model, k).totals[0, LOG_EVIDENCE])
+        if laplace == -np.inf or not self.needs_audit:
+            return laplace
+        return laplace + float(self._survey(problem, model, np.array([0.25]), np.ones(1, dtype=bool)).correction[0])
+
+    @cached_property
+    def _null_log_evidence(self) -> float:
+        return self._log_evidence(self._problem, np.zeros((1, 0), dtype=np.int32))
+
+    def log_bayes_factors(self, models: ModelArray) -> FloatArray:
+        problem, columns = self._problem, int(column_counts(models, self._problem.widths).max())
+        if columns > self._max_columns:
+            problem = with_prior(problem.unpenalised(), self._prior, columns)
+        return np.array([self._log_evidence(problem, model[None]) for model in models]) - self._null_log_evidence
+
+    def audit(self, models: ModelArray, weight: FloatArray, log_bayes_factor: FloatArray) -> tuple[Audit, DrawMixture]:
+        problem, rank = self._problem, np.argsort(np.argsort(-weight, kind="stable"))
+        columns, count = column_counts(models, problem.widths), 1 + len(problem.length)
+        for most in _THOROUGH:
+            thorough = (rank < most) | (weight > 0.01)
+            found = self._survey(problem, models, weight, thorough)
+            correction = found.log_evidence + found.correction - self._null_log_evidence - log_bayes_factor
+            correction[columns == 0] = 0
+            _, mean, variance = found.moments(weight, count, true=False)
+            _, true_mean, true_variance = found.moments(found.corrected(weight), count, true=True)
+            stretch = np.divide(true_variance, variance, out=np.ones(count), where=variance > 0)
+            shifts = problem.to_design(true_mean - mean), problem.to_design(stretch, power=0)
+            audit = Audit(models, weight, columns, correction, found.error, thorough, *shifts)
+            if audit.pooling_error < _TOLERANCE:
+                break
+        return audit, DrawMixture(problem, found, weight)
+
+    def given(self, models: ModelArray, weight: FloatArray) -> DrawMixture:
+        thorough = weight >= min(0.01, weight.max())
+        return DrawMixture(self._problem, self._survey(self._problem, models, weight, thorough), weight)
+
+    def distances(self, models: ModelArray, sums: FloatArray) -> FloatArray:
+        problem, columns = self._problem, column_counts(models, self._problem.widths)
+        reduction, state = problem.design.reduction, problem.new_state(1, int(columns.max()))
+        # Each column's values, as a vector whose length is that over the training rows.
+        vectors = np.zeros((1 + len(problem.length), 1 + len(reduction.root)))
+        vectors[1, 0] = 1.0
+        vectors[2:, 1:] = reduction.root[:, problem.order].T
+        target, result = mean_and_variance(sums[:-1])[0] @ vectors, np.zeros(len(models))
+        for k in np.unique(columns).tolist():
+            group = np.flatnonzero(columns == k)
+            for some in np.array_split(group, 1 + len(group) // 256):
+                fitted = approximate(state, models[some], k)
+                fits = fitted.mean[:, None, 1:] @ vectors[1 + fitted.column[:, 1:].astype(int)]
+                result[some] = np.linalg.norm(fits[:, 0] - target, axis=1)
+        return result
+
+    def cautions(self, best: ModelArray, sums: FloatArray) -> list[str]:
+        return checks.cautions(self._problem, best, float(sums[-1]))

@@ -1,0 +1,171 @@
+"""Importance sampling around the Laplace approximation, for models with the same number of columns.
+
+The approximation (the prior times a normal likelihood) is weighed on the same points, and its integral is
+known. So it serves as a control: where it is exact, the sampler adds no noise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bvs._numeric.points import student_points
+from bvs._numeric.weights import log_sum_exp, normalized
+from bvs._types import BoolArray, FloatArray
+from bvs.evidence.glm.derivatives import INFORMED_PRIOR, LIKELIHOOD
+from bvs.evidence.glm.listed import Approximations, approximate, evaluate
+from bvs.evidence.glm.state import FITTED_U, LOG_EVIDENCE, MIXED_G, NODE_U, PEAK, GLMState
+
+_TARGET_ERROR = 0.01
+# The points and degrees of freedom of each round that refits the proposal, while the error is too large.
+_ROUNDS = ((1024, 4), (2048, 4), (4096, 3), (8192, 2), (32768, 1))
+_GLANCES_BEFORE_REPEATING = 64
+
+
+class Proposal(NamedTuple):
+    """Over the slots in use."""
+
+    centre: FloatArray
+    covariance: FloatArray
+    is_laplace: BoolArray
+
+
+class Weighed(NamedTuple):
+    """By model, then point. The weights' means are the integrals, over the Laplace evidence."""
+
+    points: FloatArray  # over all slots
+    log_true: FloatArray
+    log_approximate: FloatArray
+    controlled: BoolArray
+
+    def _log_ratio(self, parts: int) -> FloatArray:
+        true, control = (log_sum_exp(w.reshape(len(w), parts, -1)) for w in (self.log_true, self.log_approximate))
+        return true - np.where(self.controlled[:, None], control, np.log(self.points.shape[1] / parts))
+
+    @property
+    def correction(self) -> FloatArray:
+        return self._log_ratio(1)[:, 0]
+
+    @property
+    def error(self) -> FloatArray:
+        return self._log_ratio(8).clip(-1e3).std(axis=1) / np.sqrt(7)
+
+
+def _nodes(state: GLMState, fitted: Approximations) -> tuple[FloatArray, FloatArray]:
+    tables, k = state.tables, fitted.point.shape[1] - state.basis.n_fixed
+    own = slice(tables.node_start[k], tables.node_start[k + 1])
+    return tables.node_u[own], tables.node_log_weight[own]
+
+
+def _scaled_precision(state: GLMState, fitted: Approximations) -> FloatArray:
+    return fitted.precision * (np.exp(fitted.point[:, :1, None]) if state.settings.scaled else 1)
+
+
+def _inverse(matrix: FloatArray) -> FloatArray:
+    """Of a symmetric matrix that is positive definite but for rounding, or a fit that did not converge."""
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors / np.abs(values).clip(1e-15 * np.abs(values).max(axis=-1, keepdims=True))[..., None, :] @ vectors.mT
+
+
+def _mixed(weight: FloatArray, means: FloatArray, covariances: FloatArray) -> tuple[FloatArray, FloatArray]:
+    centre = (weight[..., None] * means).sum(axis=1)
+    apart = means - centre[:, None]
+    return centre, (weight[..., None, None] * (covariances + apart[..., :, None] * apart[..., None, :])).sum(axis=1)
+
+
+def _moments(state: GLMState, fitted: Approximations) -> tuple[FloatArray, FloatArray]:
+    """The approximate posterior's mean and covariance; under a mixture, from four quantiles of g."""
+    used, nodes = slice(state.rows.first, None), fitted.totals[:, NODE_U, None]
+    if state.settings.rule == MIXED_G:
+        below = np.cumsum(fitted.node_weights, axis=1)[:, None, :-1] < np.array([0.1, 0.37, 0.63, 0.9])[:, None]
+        nodes = _nodes(state, fitted)[0][below.sum(axis=2)]
+    extra = (nodes - fitted.totals[:, FITTED_U, None])[..., None]
+    hessians = fitted.hessian[:, None] + extra[..., None] * _scaled_precision(state, fitted)[:, None]
+    covariances = _inverse(hessians[..., used, used])
+    gradients = (fitted.gradient[:, None] - extra * fitted.pull[:, None])[..., used, None]
+    means = fitted.point[:, None, used] + (covariances @ gradients)[..., 0]
+    return _mixed(np.full(nodes.shape, 1 / nodes.shape[1]), means, covariances)
+
+
+def first_proposal(state: GLMState, fitted: Approximations) -> Proposal:
+    """The Laplace approximation or, where IMR has several modes, one normal that spans them."""
+    count, k = len(fitted.models), fitted.point.shape[1] - state.basis.n_fixed
+    modes = [fitted, *(approximate(state, fitted.models, k, start) for start in range(1, state.settings.starts))]
+    means, covariances = (
+        np.stack(part, axis=1) for part in zip(*(_moments(state, mode) for mode in modes), strict=True)
+    )
+    if len(modes) == 1:
+        return Proposal(means[:, 0], covariances[:, 0], np.ones(count, dtype=bool))
+    centre, covariance = _mixed(
+        normalized(np.stack([m.totals[:, LOG_EVIDENCE] for m in modes], axis=1)), means, covariances
+    )
+    moved = np.abs(centre - means[:, 0]) / np.sqrt(np.einsum("mii->mi", covariances[:, 0]))
+    return Proposal(centre, covariance, moved.max(axis=1) < 0.1)
+
+
+def _g_term(state: GLMState, fitted: Approximations, form: FloatArray) -> FloatArray:
+    """What turns the log prior at the u of the fit into the one in force, given its quadratic form."""
+    k, u = fitted.point.shape[1] - state.basis.n_fixed, fitted.totals[:, FITTED_U, None]
+    if state.settings.rule != MIXED_G:
+        node = fitted.totals[:, NODE_U, None]
+        return k / 2 * np.log(np.where(node > 0, node, 1)) - (node - u) * form / 2
+    nodes, log_weight = _nodes(state, fitted)
+    log_form = np.log(form.clip(1e-12, 1e40))
+    knots = np.arange(np.floor(log_form.min()), log_form.max() + 0.2, 0.1)
+    values = log_sum_exp(log_weight + k / 2 * np.log(nodes) - np.outer(np.exp(knots), nodes) / 2)
+    return np.interp(log_form, knots, values) + u * form / 2
+
+
+def weigh(
+    state: GLMState, fitted: Approximations, proposal: Proposal, count: int, df: float, truly: BoolArray
+) -> Weighed:
+    """Draw `count` points for each model. The true posterior is evaluated only for those flagged `truly`."""
+    first, (models, dimension) = state.rows.first, proposal.centre.shape
+    # The axes of the covariance, pointing away from the origin, do not depend on how the columns are coded.
+    variances, axes = np.linalg.eigh(proposal.covariance)
+    axes *= np.where(proposal.centre[:, None] @ axes < 0, -1, 1) * np.sqrt(np.abs(variances).clip(1e-300))[:, None]
+    # Glances at different models take different points, so that their errors average out.
+    sets = _GLANCES_BEFORE_REPEATING if count < 64 else 1
+    standard, log_proposal = (
+        p.reshape(sets, count, -1)[np.arange(models) % sets] for p in student_points(sets * count, dimension, df)
+    )
+    points = np.zeros((models, count, first + dimension))
+    points[..., first:] = proposal.centre[:, None] + standard @ axes[..., ::-1].mT
+    log_volume = np.log(np.abs(variances).clip(1e-300) / (2 * np.pi)).sum(axis=1) / 2
+    base = (log_volume - fitted.totals[:, LOG_EVIDENCE])[:, None] - log_proposal[..., 0]
+
+    step, slopes = points - fitted.point[:, None], points - fitted.prior_mean[:, None]
+    quadratic = np.einsum("mni,mni->mn", step, fitted.gradient[:, None] - step @ fitted.hessian / 2)
+    form = np.einsum("mni,mni->mn", slopes, slopes @ _scaled_precision(state, fitted))
+    log_approximate = base + fitted.totals[:, PEAK, None] + quadratic + _g_term(state, fitted, form)
+    log_true = log_approximate.copy()
+    if truly.any():
+        parts = LIKELIHOOD | INFORMED_PRIOR * state.settings.informed
+        values, form, _ = evaluate(state, fitted.models[truly], points[truly], parts)
+        log_true[truly] = base[truly] + values + _g_term(state, fitted.take(truly), np.nan_to_num(form, nan=1e40))
+    return Weighed(points, log_true, log_approximate, proposal.is_laplace)
+
+
+def _refitted(weighed: Weighed, proposal: Proposal, first: int, df: float) -> Proposal:
+    """A few steps of EM for a t distribution, held back towards the old one where the weights are few."""
+    points, weight = weighed.points[..., first:], normalized(weighed.log_true)
+    dimension, centre, covariance = points.shape[2], proposal.centre, proposal.covariance
+    trust = (1 / (1 + 2 * dimension * np.square(weight).sum(axis=1)))[:, None, None]
+    for _ in range(4):
+        apart = points - centre[:, None]
+        pull = weight / (df + np.einsum("mni,mni->mn", apart, apart @ _inverse(covariance)))
+        pull /= pull.sum(axis=1, keepdims=True)
+        centre = (pull[:, None] @ points)[:, 0]
+        apart = points - centre[:, None]
+        covariance = trust * (apart.mT * pull[:, None] @ apart) + (1 - trust) * proposal.covariance
+    return Proposal(centre, covariance, np.zeros(len(centre), dtype=bool))
+
+
+def refine(state: GLMState, fitted: Approximations, proposal: Proposal, weighed: Weighed) -> Weighed:
+    """For one model, adapt the proposal and add points until the error is small."""
+    for count, df in _ROUNDS:
+        effective = 1 / np.square(normalized(weighed.log_true)).sum()
+        if weighed.error[0] < _TARGET_ERROR and effective > weighed.points.shape[1] / 5:
+            break
+        proposal = _refitted(weighed, proposal, state.rows.first, df)
+        weighed = weigh(state, fitted, proposal, count, df, np.ones(1, dtype=bool))
+    return weighed

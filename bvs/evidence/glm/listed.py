@@ -1,0 +1,123 @@
+"""Listed models with the same number of columns: their normal approximations, and their true log posteriors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bvs._numeric.compilation import inlined, kernel
+from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
+from bvs.evidence.glm.basis import copy_basis, extend
+from bvs.evidence.glm.derivatives import add_prior, pass_over_rows
+from bvs.evidence.glm.fitting import fit
+from bvs.evidence.glm.laplace import prior_log_determinant
+from bvs.evidence.glm.state import LOG_EVIDENCE, MEAN, POINT, TOTALS, VARIANCE, GLMState
+
+
+class Approximations(NamedTuple):
+    """By model, then slot. `state` and `Scratch` describe the parts."""
+
+    models: ModelArray
+    totals: FloatArray  # the log evidence is -inf for an aliased model
+    point: FloatArray
+    gradient: FloatArray
+    pull: FloatArray
+    prior_mean: FloatArray
+    mean: FloatArray
+    variance: FloatArray
+    column: FloatArray
+    hessian: FloatArray
+    precision: FloatArray
+    recipe: FloatArray
+    node_weights: FloatArray
+
+    def take(self, which: IntArray | BoolArray) -> "Approximations":
+        return Approximations(*(part[which] for part in self))
+
+
+@inlined
+def _build(state: GLMState, model: ModelArray, size: int) -> bool:
+    """Make the basis of the null model at size 0, or of a listed one at size 1."""
+    rows, columns, settings, _, basis, _, scratch = state
+    copy_basis(basis, 0, size)
+    for i in range(len(model) if size else 1):
+        if size and model[i] < 0:
+            break
+        start, stop = (
+            (columns.term_start[model[i]], columns.term_start[model[i] + 1]) if size else (0, columns.term_start[0])
+        )
+        if not extend(rows, columns, basis, scratch, settings.identity, size, start, stop):
+            return False
+    return True
+
+
+@kernel
+def _approximate(state: GLMState, size: int, start: int, out: Approximations) -> None:
+    _, _, _, _, basis, fits, scratch = state
+    side = basis.side
+    for m in range(len(out.models)):
+        if not _build(state, out.models[m], size):
+            out.totals[m, LOG_EVIDENCE] = -np.inf
+            continue
+        fit(state, size, 0, start)
+        for i in range(out.totals.shape[1]):
+            out.totals[m, i] = fits.vectors[size, TOTALS, i]
+        for i in range(out.node_weights.shape[1]):
+            out.node_weights[m, i] = scratch.node_values[i]
+        for a in range(basis.used[size]):
+            out.point[m, a], out.gradient[m, a] = fits.vectors[size, POINT, a], scratch.gradient[a]
+            out.pull[m, a], out.prior_mean[m, a] = scratch.pull[a], basis.prior_mean[size * side + a]
+            out.mean[m, a], out.variance[m, a] = fits.vectors[size, MEAN, a], fits.vectors[size, VARIANCE, a]
+            out.column[m, a] = basis.column[a]
+            for b in range(a + 1):
+                out.hessian[m, a, b] = out.hessian[m, b, a] = scratch.hessian[a * side + b]
+                out.recipe[m, a, b] = basis.recipe[a * side + b]
+                if b >= basis.n_fixed:
+                    out.precision[m, a, b] = out.precision[m, b, a] = basis.precision[a * side + b]
+
+
+def approximate(state: GLMState, models: ModelArray, k: int, start: int = 0, size: int = 1) -> Approximations:
+    """Fit models of k columns. With `size` 0, fit the null model, which a state needs before all else."""
+    count, slots = len(models), state.basis.n_fixed + k
+    nodes = state.tables.node_start[k + 1] - state.tables.node_start[k]
+    shapes = [(8,), *[(slots,)] * 7, *[(slots, slots)] * 3, (nodes,)]
+    out = Approximations(np.ascontiguousarray(models), *(np.zeros((count, *shape)) for shape in shapes))
+    _approximate(state, size, start, out)
+    return out
+
+
+@kernel
+def _evaluate(
+    state: GLMState,
+    models: ModelArray,
+    points: FloatArray,
+    parts: int,
+    values: FloatArray,
+    forms: FloatArray,
+    last: FloatArray,
+) -> None:
+    rows, _, settings, tables, basis, fits, scratch = state
+    size = min(len(models), 1)  # not a literal, for which numba would compile everything again
+    point = fits.vectors[size, POINT]
+    for m in range(len(models)):
+        _build(state, models[m], size)
+        stop = basis.used[size]
+        for i in range(points.shape[1]):
+            for slot in range(stop):
+                point[slot] = points[m, i, slot]
+            pass_over_rows(rows, basis, settings, fits, scratch, size, size, parts)
+            value, forms[m, i] = add_prior(basis, settings, fits, scratch, size, settings.u, parts < 0)
+            log_determinant = prior_log_determinant(rows, basis, settings, fits, scratch, size)
+            values[m, i] = value + 0.5 * log_determinant - tables.log_constant[stop - basis.n_fixed]
+        for a in range(basis.n_fixed, stop):
+            for b in range(basis.n_fixed, a + 1):
+                last[m, a, b] = last[m, b, a] = scratch.hessian[a * basis.side + b]
+
+
+def evaluate(
+    state: GLMState, models: ModelArray, points: FloatArray, parts: int
+) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """At each model's points: the value that PEAK is at the mode, and Q. Also IMR's G at its last point."""
+    values, forms = np.zeros((2, *points.shape[:2]))
+    last = np.zeros((len(models), points.shape[2], points.shape[2]))
+    _evaluate(state, np.ascontiguousarray(models), np.ascontiguousarray(points), parts, values, forms, last)
+    return np.where(np.isfinite(values), values, -1e300), forms, last

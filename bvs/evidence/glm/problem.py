@@ -1,0 +1,172 @@
+"""A GLM selection problem, laid out for compiled code."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from bvs._numeric.compilation import address_of
+from bvs._numeric.lanes import WIDTH, aligned_zeros
+from bvs._numeric.products import ROW_STEP
+from bvs._types import FloatArray, IntArray
+from bvs.design import Design, Observations
+from bvs.evidence.glm.listed import approximate
+from bvs.evidence.glm.state import (
+    FIXED_G,
+    METRIC,
+    N_SHARED,
+    NULL_PREDICTOR,
+    OFFSET,
+    POINT,
+    STATUS,
+    Columns,
+    GLMState,
+    Rows,
+    Settings,
+    Tables,
+    blank_state,
+)
+from bvs.families import GLMFamily
+from bvs.families.rows import FIRST, SIGNATURE, WORK_ROWS
+
+
+def _stacked(arrays: list[FloatArray], stride: int, tail: FloatArray) -> FloatArray:
+    stack = aligned_zeros(len(arrays) * stride + len(tail))
+    for i, array in enumerate(arrays):
+        stack[i * stride : i * stride + len(array)] = array
+    stack[len(arrays) * stride :][: len(tail)] = tail
+    return stack
+
+
+def _maximum_likelihood(n: int) -> Settings:
+    return Settings(
+        u=0.0,
+        rule=FIXED_G,
+        node_u=0.0,
+        greatest_u=1.0,
+        identity=1.0,
+        spherical=True,
+        penalty=0.0,
+        dispersion_precision=1e-9,  # stops t short of the Poisson limit, where it could not come back from
+        scaled=False,
+        observed=False,
+        informed=False,
+        null_t=0.0,
+        starts=1,
+        has_mean=False,
+        short_step=min(1e-7 * n, 1e-3),
+    )
+
+
+def _no_tables(max_columns: int) -> Tables:
+    return Tables(np.zeros(max_columns + 2, dtype=np.int64), np.zeros(0), np.zeros(0), np.zeros(max_columns + 1))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Coefficients come in the order of `Columns`, after the intercept at the data's origin."""
+
+    design: Design
+    family: GLMFamily
+    y: FloatArray  # per trial
+    weight: FloatArray  # of each row's log likelihood
+    trials: FloatArray
+    rows: Rows
+    columns: Columns
+    settings: Settings
+    tables: Tables
+    order: IntArray  # the design's columns, as in `Columns` after the intercept
+    length: FloatArray  # what each was divided by
+
+    @property
+    def widths(self) -> IntArray:
+        return np.diff(self.columns.term_start)
+
+    @property
+    def n_fixed(self) -> int:
+        """The slots before a model's own."""
+        return 1 + int(self.columns.term_start[0])
+
+    def shared(self, which: int) -> FloatArray:
+        return self.rows.shared[which * self.rows.stride :][: len(self.y)]
+
+    def new_state(self, max_size: int, max_columns: int) -> GLMState:
+        """A state that holds the fitted null model."""
+        likelihood, fisher = (
+            address_of(kernel, SIGNATURE) for kernel in (type(self.family).likelihood, type(self.family).fisher)
+        )
+        rows = self.rows._replace(likelihood=likelihood, fisher=fisher)
+        state = blank_state(rows, self.columns, self.settings, self.tables, max_size + 1, self.n_fixed + max_columns)
+        state.basis.used[0] = 1
+        offset = self.shared(OFFSET)
+        guess = self.family.predictor(np.average(self.y, weights=self.weight)) - np.average(offset, weights=self.weight)
+        state.fits.vectors[0, POINT, 1] = guess * np.sqrt(self.design.n)
+        approximate(state, np.zeros((1, 0), dtype=np.int32), 0, size=0)
+        return state
+
+    def unpenalised(self) -> Self:
+        """The problem of maximum likelihood."""
+        return replace(self, settings=_maximum_likelihood(self.design.n), tables=_no_tables(len(self.order)))
+
+    def fit_null(self) -> tuple[FloatArray, float, int]:
+        """The null model's linear predictor, t and status."""
+        state = self.new_state(0, 0)
+        vectors = state.fits.vectors[0]
+        return state.fits.work[0, : len(self.y)].copy(), float(vectors[POINT, 0]), int(vectors[0, STATUS])
+
+    def fisher_weights(self, predictor: FloatArray, t: float) -> FloatArray:
+        work = _stacked([predictor], WORK_ROWS * self.rows.stride, np.zeros(0))
+        type(self.family).fisher(self.rows.data, self.rows.stride, 0, self.rows.length, t, work, np.zeros(WIDTH))
+        return work[FIRST * self.rows.stride :][: len(self.y)]
+
+    def in_metric(self, metric: FloatArray, null_predictor: FloatArray) -> Self:
+        """With these weights as the metric, scaled to a mean of 1 for each trial."""
+        changed = replace(self, rows=self.rows._replace(shared=_stacked([], 0, self.rows.shared)))
+        changed.shared(METRIC)[:] = metric * (self.design.n / metric.sum())
+        changed.shared(NULL_PREDICTOR)[:] = null_predictor
+        return changed
+
+    def to_design(self, coefficients: FloatArray, power: int = 1) -> FloatArray:
+        """Means (or, with `power` 2, variances) in the design's order and units, the intercept first."""
+        converted = np.empty((*coefficients.shape[:-1], 1 + len(self.order)))
+        converted[..., 0] = coefficients[..., 0]
+        converted[..., 1 + self.order] = coefficients[..., 2:] / self.length[1:] ** power
+        return converted
+
+
+def lay_out(design: Design, observed: Observations, y: FloatArray, family: GLMFamily) -> Problem:
+    """The problem of maximum likelihood. `y` is the response as numbers: successes, not levels."""
+    n, reduction = len(y), design.reduction
+    length = -(-n // ROW_STEP) * ROW_STEP
+    stride = length + WIDTH * (1 + length // WIDTH % 2)  # odd in cache lines, so the arrays share no cache sets
+    weight = observed.weights * observed.trials / (design.encoder.mean_weight if family.has_scale else 1)
+    response = family.response(y, observed.trials)
+    padded_response, padded_weight = (np.pad(values, (0, length - n)) for values in (response, weight))
+    data = _stacked([response, weight], stride, family.constants(padded_response, padded_weight))
+    shared = aligned_zeros(N_SHARED * stride)
+    shared[OFFSET * stride :][:n] = observed.offset
+
+    always = design.columns_of(design.always)
+    order = np.array(always + design.columns_of(design.candidates), dtype=np.int64)
+    values = aligned_zeros((1 + len(order)) * stride)
+    values[:n] = design.n**-0.5
+    for row, column in zip(values.reshape(-1, stride)[1:], order, strict=True):
+        row[:n] = (observed.X[:, design.source_columns[column]] - reduction.centre[column]) / reduction.length[column]
+    none = np.zeros(0, dtype=np.int64)
+    columns = Columns(
+        values,
+        term_start=np.cumsum([1 + len(always), *(len(design.slices[term]) for term in design.candidates)]),
+        rounding=np.append(0.0, reduction.rounding[order]),
+        origin=np.append(design.n**-0.5, -reduction.centre[order] / reduction.length[order]),
+        prior_mean=np.zeros(1 + len(order)),
+        ridge_start=none,
+        ridge_column=none,
+        ridge=np.zeros(0),
+    )
+    rows = Rows(length, stride, data, shared, 0, 0, first=int(family.dispersion_sd == 0))
+    settings, tables = _maximum_likelihood(design.n), _no_tables(len(order))
+    lengths = np.append(design.n**0.5, reduction.length[order])
+    problem = Problem(
+        design, family, y / observed.trials, weight, observed.trials, rows, columns, settings, tables, order, lengths
+    )
+    return problem.in_metric(weight, np.zeros(n))

@@ -1,0 +1,51 @@
+"""Whatever makes a result doubtful."""
+
+import numpy as np
+
+from bvs._errors import listing
+from bvs.posterior.analysis import Analysis
+
+# The share of the posterior that may have no room for a term before the cap gets a warning.
+_PRESSURE = 0.1
+_GREATEST_AUDIT_ERROR = 0.02
+
+
+def _of_cap(analysis: Analysis) -> list[str]:
+    space = analysis.space
+    if not space.is_capped:
+        return []
+    blocked = space.blocked(analysis.weighted.models, analysis.weighted.weight)
+    if blocked.max() <= _PRESSURE:
+        return []
+    names = analysis.labels_of(np.flatnonzero(blocked > _PRESSURE).astype(np.int32))
+    return [
+        f"The posterior presses on the size cap (terms: {space.max_size}, columns: {space.max_columns}): up to "
+        f"{blocked.max():.0%} of it is on models with no room for {listing(names, 4)}. The results depend on the "
+        "cap; raise max_size, or use a sparser model prior."
+    ]
+
+
+def _of_fits(analysis: Analysis) -> list[str]:
+    by_term, count = analysis.result.failures[:-1], analysis.result.failures[-1]
+    if not count:
+        return []
+    names = analysis.labels_of(np.flatnonzero((by_term == by_term.max(initial=1))).astype(np.int32))
+    return [
+        f"The fit did not converge for {count:,} of {analysis.result.n_models:,} models"
+        + (f", most often with {listing(names)}" if names else "")
+        + ". They count at their last values. Look for extreme values in those terms."
+    ]
+
+
+def _of_audit(analysis: Analysis) -> list[str]:
+    if not analysis.correction or (error := analysis.correction.audit.remaining_error) <= _GREATEST_AUDIT_ERROR:
+        return []
+    return [
+        f"The Laplace approximation is poor here: even corrected, inclusion probabilities may be off by {error:.2f}. "
+        "Models have many columns for the information in the data; set max_size, or use a tighter prior."
+    ]
+
+
+def find_cautions(analysis: Analysis) -> list[str]:
+    of_evidence = analysis.evidence.cautions(analysis.result.sample.best, analysis.searched.sums)
+    return analysis.design.cautions + of_evidence + _of_fits(analysis) + _of_audit(analysis) + _of_cap(analysis)
