@@ -19,11 +19,13 @@ from numba.core import cgutils
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import intrinsic, overload
 
+from bvs._numeric.pipeline import KernelPipeline, RoutinePipeline, without_literals
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would break the -inf that marks a model which is not allowed.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False, "no_cfunc_wrapper": True}
-_INNER = _OPTIONS | {"no_cpython_wrapper": True}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": RoutinePipeline}
 
 
 @functools.cache
@@ -57,7 +59,7 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    dispatcher = njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = njit(nogil=True, pipeline_class=KernelPipeline, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
         dispatcher._cache = _DiskCache(function)
     return dispatcher
@@ -65,12 +67,12 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only compiled code calls."""
-    return njit(**_INNER)(function)
+    return without_literals(njit(**_INNER)(function))
 
 
 def inlined(function: Function) -> Function:
     """A routine too small to be worth a call."""
-    return njit(forceinline=True, **_INNER)(function)
+    return without_literals(njit(forceinline=True, **_INNER)(function))
 
 
 def implements(operation: Callable[..., Any], state_type: type) -> Callable[[Function], Function]:

@@ -96,7 +96,7 @@ def _evaluate(
     last: FloatArray,
 ) -> None:
     rows, _, settings, tables, basis, fits, scratch = state
-    size = min(len(models), 1)  # not a literal, for which numba would compile everything again
+    size = 1
     point = fits.vectors[size, POINT]
     for m in range(len(models)):
         _build(state, models[m], size)
@@ -105,7 +105,7 @@ def _evaluate(
             for slot in range(stop):
                 point[slot] = points[m, i, slot]
             pass_over_rows(rows, basis, settings, fits, scratch, size, size, parts)
-            value, forms[m, i] = add_prior(basis, settings, fits, scratch, size, settings.u, parts < 0)
+            value, forms[m, i] = add_prior(basis, settings, fits, scratch, size, settings.u, False)
             log_determinant = prior_log_determinant(rows, basis, settings, fits, scratch, size)
             values[m, i] = value + 0.5 * log_determinant - tables.log_constant[stop - basis.n_fixed]
         for a in range(basis.n_fixed, stop):
