@@ -1,18 +1,14 @@
 """Gaussian enumeration. Each function gives the rows of one table, the header first."""
 
 import tempfile
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import PEERS, command, run_peer, seconds
+from measure import PEERS, Rows, command, run_peer, seconds, select
 from problems import PROBLEMS, Problem
 
 import bvs
-
-Rows = Iterator[list[str]]
-select = partial(bvs.select, "y ~ .", model_prior=bvs.Uniform(), threads=1, progress=False)
 
 
 def peers() -> Rows:
@@ -24,7 +20,7 @@ def peers() -> Rows:
         yield [name, "bvs", f"{models / ours:,.0f}", "", ""]
         # BAS keeps every model, which at 25 terms would take tens of gigabytes.
         for package in PEERS if name != "gauss25" else ():
-            if (run := run_peer(package, table)) is None:
+            if (run := run_peer(package, table, "gaussian")) is None:
                 yield [name, package, "not installed", "", ""]
             else:
                 gap = np.abs(run.inclusion - search().inclusion).max()
@@ -51,6 +47,8 @@ def calls() -> Rows:
     )
     interactions = "y ~ (x0 + x1 + x2 + x3 + x4 + x5 + x6)**2"
     post, many = default(crime), crime.sample(1000, replace=True, random_state=0)
+    diabetes = bvs.datasets.load_diabetes()
+    logistic, women = bvs.select("type ~ .", diabetes, threads=1), diabetes.sample(1000, replace=True, random_state=0)
     cases = {
         "crime": partial(default, crime),
         "22 terms correlated at 0.9": partial(default, other),
@@ -62,6 +60,10 @@ def calls() -> Rows:
         "`predict`, one row": partial(post.predict, crime.head(1)),
         "`predict`, 1,000 rows with intervals": partial(post.predict, many, interval=0.95),
         "`log_score`, 1,000 rows": partial(post.log_score, many),
+        "diabetes (logistic)": partial(bvs.select, "type ~ .", diabetes, threads=1),
+        "logistic `predict`, 1,000 rows": partial(logistic.predict, women),
+        "logistic `predict`, 1,000 rows with intervals": partial(logistic.predict, women, interval=0.95),
+        "logistic `log_score`, 1,000 rows": partial(logistic.log_score, women),
     }
     for name, call in cases.items():
         yield [name, f"{1e3 * seconds(call):,.1f}"]
@@ -72,7 +74,12 @@ def commands() -> Rows:
     crime = ["select", "crime", "--response", "y", "--prior", "pcep-published", "--model-prior", "uniform"]
     with tempfile.TemporaryDirectory() as folder:
         PROBLEMS["gauss30"].table().to_csv(path := Path(folder) / "gauss30.csv", index=False)
+        diabetes = ["select", "diabetes", "--response", "type"]
         cases = {"crime, compiling": crime, "crime": crime, "gauss30": ["select", str(path), "--response", "y"]}
+        cases |= {"diabetes (logistic), compiling": diabetes, "diabetes": diabetes}
+        for p in (16, 21):
+            Problem(500, p, family="binomial").table().to_csv(path := Path(folder) / f"logit{p}.csv", index=False)
+            cases[f"logit{p}"] = ["select", str(path), "--response", "y"]
         for name, arguments in cases.items():
             wall, peak = command(arguments, NUMBA_CACHE_DIR=folder)
             yield [name, f"{wall:.2f}", f"{peak:.0f}"]

@@ -6,7 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -14,7 +15,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+import bvs
+
 PEERS = ("BAS", "mombf", "BMS")
+Rows = Iterator[list[str]]
+select = partial(bvs.select, "y ~ .", model_prior=bvs.Uniform(), threads=1, progress=False)
 
 
 def seconds(call: Callable[[], object], repeats: int = 7) -> float:

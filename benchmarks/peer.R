@@ -1,4 +1,5 @@
-# Rscript peer.R PACKAGE FILE: enumerate under the g-prior (g = n) and a uniform model prior.
+# Rscript peer.R PACKAGE FILE FAMILY: enumerate under a uniform model prior, with the g-prior (g = n) for
+# Gaussian data and BIC for any other.
 # Prints the version, the CPU seconds and the inclusion probabilities, one a line.
 # Exits with status 3 if the package is not installed.
 
@@ -6,6 +7,7 @@ arguments <- commandArgs(TRUE)
 package <- arguments[1]
 if (!requireNamespace(package, quietly = TRUE)) quit(status = 3)
 table <- read.csv(arguments[2])
+family <- arguments[3]
 n <- nrow(table)
 p <- ncol(table) - 1
 
@@ -13,7 +15,7 @@ p <- ncol(table) - 1
 helmert <- contr.helmert(n)
 contrasts <- crossprod(helmert, scale(table)) / sqrt(colSums(helmert^2))
 
-search <- switch(package,
+search <- switch(if (family == "gaussian") package else paste(package, "glm"),
   BAS = function() {
     BAS::bas.lm(y ~ ., table, prior = "g-prior", alpha = n, modelprior = BAS::uniform(),
                 method = "deterministic", n.models = 2^p, burnin.iterations = 0)$probne0[-1]
@@ -26,6 +28,15 @@ search <- switch(package,
     mombf::modelSelection(contrasts[, 1], contrasts[, -1], center = FALSE, scale = FALSE, enumerate = TRUE,
                           priorCoef = mombf::zellnerprior(tau = n), priorVar = mombf::igprior(1e-10, 1e-10),
                           priorDelta = mombf::modelunifprior(), verbose = FALSE)$margpp
+  },
+  "BAS glm" = function() {
+    suppressWarnings(BAS::bas.glm(y ~ ., table, family = get(family)(), betaprior = BAS::bic.prior(n),
+                                  modelprior = BAS::uniform(), method = "deterministic", n.models = 2^p))$probne0[-1]
+  },
+  "mombf glm" = function() {
+    mombf::modelSelection(as.numeric(table$y), cbind(1, as.matrix(table[-1])), includevars = 1, family = family,
+                          center = FALSE, scale = FALSE, enumerate = TRUE, priorCoef = mombf::bicprior(),
+                          priorDelta = mombf::modelunifprior(), verbose = FALSE)$margpp[-1]
   }
 )
 clock <- system.time(inclusion <- search())

@@ -12,6 +12,7 @@ class Problem(NamedTuple):
     rows: int
     columns: int
     correlation: float = 0.5  # of neighbouring columns
+    family: str = "gaussian"
 
     def table(self, seed: int = 0) -> pd.DataFrame:
         rng = np.random.default_rng([seed, self.rows, self.columns])
@@ -22,8 +23,19 @@ class Problem(NamedTuple):
         signal = sum(
             slope * column for slope, column in zip(slopes, columns[:: self.columns // len(slopes)], strict=False)
         )
-        y = signal + rng.standard_normal(self.rows)
+        if self.family == "gaussian":
+            y = signal + rng.standard_normal(self.rows)
+        elif self.family == "binomial":
+            y = rng.binomial(1, 1 / (1 + np.exp(-1.5 * signal)))
+        else:
+            y = rng.poisson(np.exp(0.5 + 0.3 * signal))
         return pd.DataFrame({"y": y} | {f"x{j}": column.round(6) for j, column in enumerate(columns)})
 
 
-PROBLEMS = {f"gauss{p}": Problem(200, p) for p in (15, 20, 25, 30, 200)} | {"tall20": Problem(1_000_000, 20)}
+PROBLEMS = {
+    **{f"gauss{p}": Problem(200, p) for p in (15, 20, 25, 30, 200)},
+    "tall20": Problem(1_000_000, 20),
+    "logit12": Problem(500, 12, family="binomial"),
+    "logit15": Problem(500, 15, family="binomial"),
+    "poisson15": Problem(500, 15, family="poisson"),
+}

@@ -6,12 +6,17 @@ import warnings
 from pathlib import Path
 
 import gaussian
+import glm
 
 import bvs
 
 TABLES = {
     "gaussian-peers": gaussian.peers,
     "gaussian-priors": gaussian.priors,
+    "glm-peers": glm.peers,
+    "glm-priors": glm.priors,
+    "glm-rows": glm.rows,
+    "glm-imr-constants": glm.imr_constants,
     "calls": gaussian.calls,
     "commands": gaussian.commands,
 }

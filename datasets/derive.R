@@ -5,3 +5,6 @@ save <- function(table, name) {
 }
 
 save(MASS::UScrime, "crime")
+save(MASS::Pima.tr, "diabetes")
+save(MASS::quine, "absences")
+save(subset(MASS::ships, service > 0), "ships")

@@ -150,11 +150,13 @@ class Brute:
         y, k, k0 = y[:, 0], len(columns), len(self.fixed) - 1
         df, tss, gram = n - 1 - k0, y @ y, X.T @ X
 
-        if isinstance(prior, bvs.IMR):
-            lam = n / 2 if prior.lam is None else prior.lam
-            precision = (gram + lam * self.ridge(model)) / (prior.c0 or n)
-            means = prior.mean if isinstance(prior.mean, dict) else dict.fromkeys(self.names, prior.mean)
-            mean = np.array([means.get(self.names[column], 0.0) for column in columns])
+        if isinstance(prior, bvs.IMR | bvs.Normal):
+            if isinstance(prior, bvs.Normal):
+                precision, mean = self.ridge(model) / prior.variance, np.zeros(k)
+            else:
+                precision = (gram + (n / 2 if prior.lam is None else prior.lam) * self.ridge(model)) / (prior.c0 or n)
+                means = prior.mean if isinstance(prior.mean, dict) else dict.fromkeys(self.names, prior.mean)
+                mean = np.array([means.get(self.names[column], 0.0) for column in columns])
             inverse = np.linalg.inv(gram + precision)
             slopes = inverse @ (X.T @ y + precision @ mean)
             noise = np.sum((y - X @ slopes) ** 2) + (slopes - mean) @ precision @ (slopes - mean)

@@ -19,6 +19,7 @@ CLOSED_FORM = [
     bvs.IMR(),
     bvs.IMR.published(),
     bvs.IMR(lam=0),
+    bvs.Normal(variance=3),
     bvs.IMR(c0=3, mean=0.4),
     bvs.IMR(mean={"a": 2.0}, standardize=False),
 ]
@@ -66,3 +67,39 @@ def quietly(*arguments, **settings):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", bvs.BVSWarning)
         return bvs.select(*arguments, **settings)
+
+
+GLMS = [
+    ("binomial", "logit"),
+    ("binomial", "probit"),
+    ("binomial", "cloglog"),
+    ("poisson", "log"),
+    ("gamma", "log"),
+    ("negative_binomial", "log"),
+]
+GLM_PRIORS = [
+    bvs.GPrior(),
+    bvs.GPrior(information="null"),
+    bvs.HyperG(information="observed"),
+    bvs.ZellnerSiow(),
+    bvs.EmpiricalBayes(),
+    bvs.BIC(),
+    bvs.Normal(),
+    bvs.IMR(),
+]
+
+
+def glm_response(family, eta, rng):
+    if family == "binomial":
+        return rng.binomial(1, 1 / (1 + np.exp(-1.5 * eta)))
+    if family == "gamma":
+        return rng.gamma(3, np.exp(eta) / 3)
+    return rng.poisson(np.exp(1 + 0.7 * eta) * (rng.gamma(2, 0.5, len(eta)) if family != "poisson" else 1))
+
+
+def glm_table(family, n=80, seed=0):
+    """Columns a, b, c and a factor f, of which a matters and b a little."""
+    rng = np.random.default_rng(seed)
+    X = (rng.standard_normal((n, 3)) + 0.5 * rng.standard_normal((n, 1))) * [1, 4, 0.1] + [0, 10, 0]
+    data = pd.DataFrame(X, columns=["a", "b", "c"]).assign(f=np.resize(["lo", "mid", "hi"], n))
+    return data.assign(y=glm_response(family, 0.6 * X[:, 0] - 0.06 * X[:, 1] + 0.4, rng))

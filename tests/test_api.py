@@ -107,7 +107,7 @@ def test_arrays_give_what_a_formula_gives():
 
 
 def test_an_offset_is_subtracted_from_the_response(table):
-    post = bvs.select("y ~ .", table, offset="c")
+    post = bvs.select("y ~ .", table, family="gaussian", offset="c")
     expected = bvs.select("I(y - c) ~ a + b + f", table)
     assert_allclose(post.inclusion, expected.inclusion)
     assert_allclose(post.predict(table, interval=0.9), expected.predict(table, interval=0.9).add(table["c"], axis=0))

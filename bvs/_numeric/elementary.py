@@ -7,6 +7,7 @@ from bvs._numeric.lanes import Lanes, broadcast, exponent, floor, if_less, maxim
 
 # Weights below exp(UNDERFLOW) count as zero, which keeps their products clear of slow subnormal numbers.
 UNDERFLOW = -600.0
+GREATEST_EXPONENT = 230.0
 
 _LOG_2 = math.log(2)
 # log 2 in two parts, the first short enough for its multiples to be exact.
@@ -48,7 +49,7 @@ def log(x: Lanes) -> Lanes:
 @inlined
 def bounded_exp(x: Lanes) -> Lanes:
     """exp(x), held between 1e-100 and 1e100 so that products of a few stay finite."""
-    return exp(minimum(maximum(x, -230.0), 230.0))
+    return exp(minimum(maximum(x, -GREATEST_EXPONENT), GREATEST_EXPONENT))
 
 
 @inlined

@@ -46,3 +46,11 @@ def independent_columns(matrix: FloatArray, rounding: FloatArray) -> BoolArray:
             independent[j] = True
             rank += 1
     return independent
+
+
+def principal_axes(matrices: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """`eigh` after a slight stretch, different for each coordinate, so that rounding does not pick the axes
+    where eigenvalues are equal. For placing sample points, where any nearby basis is as good."""
+    stretch = 1 + 1e-5 * np.arange(matrices.shape[-1])
+    values, vectors = np.linalg.eigh(matrices * np.outer(stretch, stretch))
+    return values, vectors

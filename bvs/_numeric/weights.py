@@ -22,3 +22,8 @@ def draw_within_groups(group: IntArray, weight: FloatArray, counts: IntArray, rn
     order, weight = np.argsort(group, kind="stable"), weight.clip(1e-300)
     ends = np.cumsum((weight / np.bincount(group, weight)[group])[order])
     return order[np.searchsorted(ends[:-1], wanted + rng.random(len(wanted)))]
+
+
+def totals(group: IntArray, weight: FloatArray, count: int) -> FloatArray:
+    """The total weight in each of at least `count` groups."""
+    return np.asarray(np.bincount(group, weight, count), dtype=float)

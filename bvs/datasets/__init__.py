@@ -22,4 +22,34 @@ def load_crime() -> pd.DataFrame:
     return crime.assign(**{name: np.log(crime[name]) for name in crime.columns if name != "So"})
 
 
-LOADERS: dict[str, Callable[[], pd.DataFrame]] = {"crime": load_crime}
+def load_diabetes() -> pd.DataFrame:
+    """Whether each of 200 Pima women had diabetes (`type`), with 7 measurements.
+
+    The figures are those of Smith et al. (1988), as in `Pima.tr` of the R package MASS.
+    """
+    return _read("diabetes")
+
+
+def load_absences() -> pd.DataFrame:
+    """The `Days` that each of 146 children missed school, with 4 factors. The counts are overdispersed.
+
+    The figures are those of S. Quine, quoted in Aitkin (1978), as in `quine` of the R package MASS.
+    """
+    return _read("absences")
+
+
+def load_ships() -> pd.DataFrame:
+    """Damage `incidents` for 34 classes of ship, with `log_service`, the log months at risk, as their offset.
+
+    The figures are those of McCullagh and Nelder (1983), as in `ships` of the R package MASS.
+    """
+    ships = _read("ships")
+    return ships.drop(columns="service").assign(log_service=np.log(ships["service"]))
+
+
+LOADERS: dict[str, Callable[[], pd.DataFrame]] = {
+    "crime": load_crime,
+    "diabetes": load_diabetes,
+    "absences": load_absences,
+    "ships": load_ships,
+}

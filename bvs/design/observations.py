@@ -70,6 +70,9 @@ def observe(formula: Any, data: Any, X: Any, y: Any, **row_arguments: Any) -> Ob
     wanted = np.ones(len(table), dtype=bool)
     for name in extras.keys() & {"weights", "trials"}:
         wanted &= cells.to_numbers(extras[name]) != 0
+    if "trials" in extras and response.expression is None and response_table[response.label].dtype.kind in "iuf":
+        # A row of no trials is left out, unless it claims successes: that is for the family to refuse.
+        wanted |= (cells.to_numbers(extras["trials"]) == 0) & (cells.to_numbers(response_table[response.label]) > 0)
     keep, cautions = rows.complete_rows([*used, *extras.values()], wanted)
     numbers = {name: rows.row_numbers(column[keep], name) for name, column in extras.items()}
     if numbers.get("trials", keep).sum() <= 2 or keep.sum() < 2:

@@ -144,7 +144,7 @@ def _arrange(design: Design) -> Design:
         ]
         if aliased:
             cautions.append(f"The terms {listing(suspects)} are linearly dependent, so no model has them all.")
-        elif suspects:
+        elif suspects and not any(term.margins for term in design.terms if term.label in suspects):
             cautions.append(
                 f"The columns of {listing(suspects)} are almost linearly dependent, which makes their "
                 "coefficients huge and unstable. Drop one if it is a rounded total; centre or use poly() if not."

@@ -119,7 +119,7 @@ class Variable:
     def _refuse_dependence_on_other_rows(self, table: pd.DataFrame, encoded: FloatArray | IntArray) -> None:
         """Something like x - x.mean() would silently mean another thing for new data."""
         values = encoded.reshape(len(table), -1)[:, 0]
-        for row in {0, len(table) // 2, values.argmin(), values.argmax()}:
+        for row in {0, len(table) // 2, int(values.argmin()), int(values.argmax())}:
             try:
                 alone = self.read(table.iloc[[row]])
                 same = np.allclose(alone[0], encoded[row], rtol=0, atol=1e-9 * np.abs(encoded).max())

@@ -27,7 +27,7 @@ MOST_SUBSET_TERMS = 12
 
 
 def column_counts(models: ModelArray, widths: IntArray) -> IntArray:
-    return np.append(widths, 0)[models].sum(axis=1)
+    return np.einsum("ij->i", np.append(widths, 0).take(models))
 
 
 def block_capacity(p: int) -> int:

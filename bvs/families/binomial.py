@@ -61,12 +61,20 @@ def _logistic(eta: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 def _logit(
     data: FloatArray, stride: int, top: int, bottom: int, t: float, work: FloatArray, totals: FloatArray
 ) -> None:
-    value = broadcast(0.0)
-    for i in range(top, bottom, WIDTH):
-        y, weight, eta = read(data, work, stride, i)
-        p, q, inverse = _logistic(eta)
-        value += weight * (y * eta - maximum(eta, 0.0) - log(inverse))
-        write(work, stride, i, weight * (y * q - (1.0 - y) * p), weight * p * q)
+    value, is_unweighted = broadcast(0.0), data[CONSTANTS * stride]
+    for start in range(top, bottom, 512 * WIDTH):
+        # Without weights, one logarithm serves a product of many factors, each at most 2.
+        product = broadcast(1.0)
+        for i in range(start, min(start + 512 * WIDTH, bottom), WIDTH):
+            y, weight, eta = read(data, work, stride, i)
+            p, q, inverse = _logistic(eta)
+            value += weight * (y * eta - maximum(eta, 0.0))
+            if is_unweighted:
+                product *= 1.0 + weight * (inverse - 1.0)
+            else:
+                value -= weight * log(inverse)
+            write(work, stride, i, weight * (y * q - (1.0 - y) * p), weight * p * q)
+        value -= log(product)
     totals[0] += total(value)
 
 
@@ -85,6 +93,9 @@ class Logit(Binomial):
     ratio = "odds_ratio"
     likelihood = _logit
     fisher = _logit_fisher
+
+    def constants(self, y: FloatArray, weight: FloatArray) -> FloatArray:
+        return np.array([np.isin(weight, (0, 1)).all()], dtype=float)
 
     def mean(self, predictor: FloatArray) -> FloatArray:
         return 1 / (1 + super().mean(-predictor))

@@ -6,18 +6,21 @@ The likelihood is written with Stirling's remainder, which keeps it accurate all
 import numpy as np
 
 from bvs._numeric.compilation import kernel
-from bvs._numeric.elementary import bounded_exp, log_ratio, stirling_remainder
-from bvs._numeric.lanes import WIDTH, broadcast, load, store, total
+from bvs._numeric.elementary import GREATEST_EXPONENT, bounded_exp, log_ratio, stirling_remainder
+from bvs._numeric.lanes import WIDTH, broadcast, load, minimum, store, total
 from bvs._types import BoolArray, FloatArray
 from bvs.families.base import GLMFamily, not_counts, tally
 from bvs.families.rows import CONSTANTS, THIRD, read, write, write_weights
+
+# Further out, rounding errors would be multiplied by more than they can bear.
+_FARTHEST_T = 40.0
 
 
 @kernel
 def _likelihood(
     data: FloatArray, stride: int, top: int, bottom: int, t: float, work: FloatArray, totals: FloatArray
 ) -> None:
-    theta = np.exp(t)
+    theta = np.exp(min(max(t, -_FARTHEST_T), _FARTHEST_T))
     value = slope = bend = broadcast(0.0)  # the last two in theta
     for i in range(top, bottom, WIDTH):
         y, weight, eta = read(data, work, stride, i)
@@ -25,7 +28,7 @@ def _likelihood(
         inverse = 1.0 / (theta + mean)
         miss, ratio = (y - mean) * inverse, (theta + y) * inverse
         logarithm = log_ratio(ratio, miss)
-        value += weight * ((theta + y) * logarithm + y * (eta - 1.0))
+        value += weight * ((theta + y) * logarithm + y * (minimum(eta, GREATEST_EXPONENT) - 1.0))
         slope += weight * (logarithm - miss)
         bend += weight * miss * miss / (theta + y)
         write(work, stride, i, weight * theta * miss, weight * theta * ratio * mean * inverse)

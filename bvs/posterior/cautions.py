@@ -29,7 +29,7 @@ def _of_fits(analysis: Analysis) -> list[str]:
     by_term, count = analysis.result.failures[:-1], analysis.result.failures[-1]
     if not count:
         return []
-    names = analysis.labels_of(np.flatnonzero((by_term == by_term.max(initial=1))).astype(np.int32))
+    names = analysis.labels_of(np.flatnonzero(by_term == by_term.max(initial=1)).astype(np.int32))
     return [
         f"The fit did not converge for {count:,} of {analysis.result.n_models:,} models"
         + (f", most often with {listing(names)}" if names else "")

@@ -9,6 +9,7 @@ from bvs._errors import InputError
 from bvs._types import FloatArray
 from bvs.design import Design
 from bvs.posterior.estimators import Estimator
+from bvs.search.sample import masses_by_term
 
 
 def coefficient_names(design: Design) -> pd.Index:
@@ -19,10 +20,8 @@ def coefficient_names(design: Design) -> pd.Index:
 def _poorly_sampled(estimator: Estimator) -> FloatArray:
     """1 for each candidate whose models are too few in the sample to give its intervals."""
     sample, p = estimator.sample, len(estimator.included)
-    row, place = np.nonzero(sample.models >= 0)
-    terms, weight = sample.models[row, place], sample.weight[row]
-    mass, error = np.bincount(terms, weight, p), np.sqrt(np.bincount(terms, weight**2 * sample.tail[row], p))
-    return 1.0 * ((mass <= estimator.included / 2) | (error >= estimator.included / 4))
+    mass, variance = (masses_by_term(sample.models, w, p)[0] for w in (sample.weight, sample.weight**2 * sample.tail))
+    return 1.0 * ((mass <= estimator.included / 2) | (np.sqrt(variance) >= estimator.included / 4))
 
 
 def coefficient_table(estimator: Estimator, level: float) -> pd.DataFrame:

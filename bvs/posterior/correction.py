@@ -10,7 +10,7 @@ from bvs._types import FloatArray, ModelArray
 from bvs.evidence.audit import Audit
 from bvs.evidence.interface import Conditional, Evidence, column_counts
 from bvs.search.result import SearchResult
-from bvs.search.sample import ModelSample, WeightedModels
+from bvs.search.sample import ModelSample, WeightedModels, masses_by_term
 from bvs.space import ModelSpace
 
 
@@ -26,36 +26,29 @@ class Correction:
         return self.audit.corrections(models, column_counts(models, self.space.widths))
 
     @cached_property
-    def _factors(self) -> tuple[WeightedModels, FloatArray, float]:
-        """The search's full sample, each model's factor, and the log of the mean that they were divided by."""
-        sample = self.searched.sample.weighted()
-        corrections = self._of(sample.models)
-        log_mean = float(log_sum_exp(np.log(sample.weight.clip(1e-300)) + corrections))
-        return sample, np.exp(corrections - log_mean), log_mean
+    def _weighted(self) -> WeightedModels:
+        return self.searched.sample.weighted()
+
+    @cached_property
+    def _on_sample(self) -> tuple[FloatArray, float]:
+        """The corrections for the search's own sample, and the log of their mean factor."""
+        corrections, sample = self._of(self.searched.sample.models), self._weighted
+        return corrections, float(log_sum_exp(np.log(sample.weight.clip(1e-300)) + corrections[sample.rows]))
 
     def apply(self, sample: ModelSample) -> ModelSample:
-        return replace(sample, correction=self._of(sample.models), total_correction=self._factors[2])
+        corrections = self._on_sample[0] if sample is self.searched.sample else self._of(sample.models)
+        return replace(sample, correction=corrections, total_correction=self._on_sample[1])
 
     @cached_property
     def result(self) -> SearchResult:
         """Each term's two masses are multiplied by the mean factor of their models, so exact sums stay in use."""
-        (sample, factor, _), p = self._factors, self.space.p
-        row, place = np.nonzero(sample.models >= 0)
-        terms = sample.models[row, place]
-        mass, corrected = (np.bincount(terms, weight[row], p) for weight in (sample.weight, sample.weight * factor))
-        with_term = np.divide(corrected, mass, out=np.ones(p), where=mass > 0)
-        without = np.divide(1 - corrected, 1 - mass, out=np.ones(p), where=mass < 1)
-        for term in np.flatnonzero(mass > 0.5):  # where those subtractions could cancel
-            lacks = ~(sample.models == term).any(axis=1) & (sample.weight > 0)
-            without[term] = np.average(factor[lacks], weights=sample.weight[lacks]) if lacks.any() else 1
-        included, excluded = self.searched.included * with_term, self.searched.excluded * without
-        either = included + excluded
-        return replace(
-            self.searched,
-            included=included / either,
-            excluded=excluded / either,
-            sample=self.apply(self.searched.sample),
-        )
+        (corrections, log_mean), sample = self._on_sample, self._weighted
+        weights = sample.weight, sample.weight * np.exp(corrections[sample.rows] - log_mean)
+        before, after = (masses_by_term(sample.models, weight, self.space.p) for weight in weights)
+        factors = np.divide(after, before, out=np.ones(before.shape), where=before > 0)
+        included, excluded = np.array([self.searched.included, self.searched.excluded]) * factors
+        either, corrected = included + excluded, self.apply(self.searched.sample)
+        return replace(self.searched, included=included / either, excluded=excluded / either, sample=corrected)
 
     def report(self) -> dict[str, float]:
         audit = self.audit

@@ -25,7 +25,9 @@ class Estimator:
     def sample(self) -> WeightedModels:
         analysis = self.analysis
         if self._model is not None:
-            return WeightedModels(self._model[None], np.ones(1), np.zeros(1), np.zeros(1, dtype=bool))
+            return WeightedModels(
+                self._model[None], np.zeros(1, dtype=int), np.ones(1), np.zeros(1), np.zeros(1, dtype=bool)
+            )
         if analysis.correction:
             return analysis.correction.sample
         return analysis.result.sample.weighted(analysis.evidence.mixture_size)

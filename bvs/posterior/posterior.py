@@ -164,7 +164,9 @@ class Posterior:
         weights: Any = None,
         trials: Any = None,
     ) -> pd.DataFrame:
-        """Predict the response (for the binomial, the share of successes), on `new`'s index. A row with a missing value gives NaN.
+        """Predict the response, on `new`'s index. A row with a missing value gives NaN.
+
+        For the binomial, every column is a share of successes.
 
         Parameters
         ----------

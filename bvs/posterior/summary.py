@@ -49,9 +49,10 @@ def _aligned(table: pd.DataFrame) -> list[str]:
 
 def summary_text(analysis: Analysis, table: pd.DataFrame, cautions: list[str]) -> str:
     design, sample = analysis.design, analysis.result.sample
+    unit = "trials" if "trials" in design.encoder.arguments else "rows"
     lines = [
         f"Bayesian variable selection for {_printable(design.encoder.response.label)}: "
-        f"{_printable(str(analysis.outcome))}, {design.n:,} {'trials' if 'trials' in design.encoder.arguments else 'rows'}",
+        f"{_printable(str(analysis.outcome))}, {design.n:,} {unit}",
         f"Prior: {analysis.prior}; model prior: {analysis.model_prior}",
         f"Search: all {analysis.result.n_models:,} models of {analysis.space.p:,} candidate terms",
     ]

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bvs._numeric.compilation import kernel
 from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
 from bvs.space import ModelSpace
 
@@ -22,11 +23,29 @@ LOG_WEIGHT, LOG_BAYES_FACTOR, LOG_PRIORITY = range(3)
 _LEAST_LOG_PRIORITY = -400.0
 
 
+@kernel
+def _add_masses(models: ModelArray, weight: FloatArray, masses: FloatArray) -> None:
+    for m in range(len(models)):
+        i = 0
+        for term in range(masses.shape[1]):
+            has = i < models.shape[1] and models[m, i] == term
+            masses[0 if has else 1, term] += weight[m]
+            i += has
+
+
+def masses_by_term(models: ModelArray, weight: FloatArray, p: int) -> FloatArray:
+    """The total weight of the models with each term (row 0), and of those without it (row 1)."""
+    masses = np.zeros((2, p))
+    _add_masses(models, weight, masses)
+    return masses
+
+
 @dataclass(frozen=True)
 class WeightedModels:
     """Models whose weights add to 1. Those not in the `tail` have their own probability."""
 
     models: ModelArray
+    rows: IntArray  # in the sample that they came from
     weight: FloatArray
     log_bayes_factor: FloatArray
     tail: BoolArray
@@ -85,7 +104,7 @@ class ModelSample:
 
     def weighted(self, size: int = SAMPLE_SIZE) -> WeightedModels:
         """Thin to about `size` models. Where there are no more than that, all are kept and none sampled."""
-        values = self.values[self.ranking]
+        values = self.values.take(self.ranking, axis=0)
         cut = _cut(values[:, LOG_PRIORITY], size + 1)
         exact = values[:, LOG_WEIGHT] >= cut
         exact[: self.n_best * size // self.size] = True
@@ -96,7 +115,9 @@ class ModelSample:
             weight[tail] = rest / tail.sum() if rest > 1e-9 else np.exp(cut)
         rows = self.ranking[kept]
         weight *= np.exp(self.log_probability[rows] - values[kept, LOG_WEIGHT])
-        return WeightedModels(self.models[rows], weight / weight.sum(), self.log_bayes_factor[rows], tail)
+        return WeightedModels(
+            self.models.take(rows, axis=0), rows, weight / weight.sum(), self.log_bayes_factor[rows], tail
+        )
 
 
 def _cut(values: FloatArray, rank: int) -> float:

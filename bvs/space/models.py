@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bvs._numeric.weights import totals
 from bvs._types import FloatArray, IntArray, ModelArray
 from bvs.design import Design
 from bvs.evidence.interface import column_counts
@@ -49,9 +50,9 @@ class ModelSpace:
         """For each term, the total weight of the models that lack it and have no room for it."""
         room = self.max_columns - column_counts(models, self.widths)
         room[(models >= 0).sum(axis=1) >= self.max_size] = 0
-        too_wide = np.cumsum(np.bincount(room, weight, self.widths.max(initial=0)))[self.widths - 1]
+        too_wide = np.cumsum(totals(room, weight, self.widths.max(initial=0)))[self.widths - 1]
         row, place = np.nonzero(np.append(self.widths, 0)[models] > room[:, None])
-        return too_wide - np.bincount(models[row, place], weight[row], self.p)
+        return too_wide - totals(models[row, place].astype(np.int64), weight[row], self.p)
 
 
 def make_space(

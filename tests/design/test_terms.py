@@ -56,6 +56,39 @@ def test_a_factor_nested_in_always_keeps_its_new_columns(table):
     assert quietly("y ~ f + site", table, always="site").inclusion["f"] == 0
 
 
+def test_slopes_by_two_factors_do_not_depend_on_order_or_baseline(table):
+    table["g"] = np.resize(list("ppqqrrr"), 40)
+    base = quietly("y ~ a:f + a:g", table).inclusion
+    assert_allclose(quietly("y ~ a:g + a:f", table).inclusion[::-1], base)
+    assert_allclose(quietly("y ~ a:f + a:g", table.assign(g=pd.Categorical(table["g"], list("rqp")))).inclusion, base)
+
+
+def test_dates_in_expressions_are_days_in_any_unit(table):
+    table["t"] = pd.date_range("2020", periods=40)
+    post = bvs.select("y ~ poly(t, 2) + C(t.dt.month) + I(t > '2020-01-09')", table)
+    for stored in (table["t"].dt.as_unit("ns"), table["t"].dt.as_unit("s"), table["t"].astype(str)):
+        assert_allclose(post.predict(table.assign(t=stored)), post.predict(table))
+
+
+def test_booleans_add_as_numbers(table):
+    table = table.assign(k=table["b"] > 0, m=table["c"] > 0)
+    expected = bvs.select("y ~ s + t", table.assign(s=1 * table["k"] + table["m"], t=~table["k"] & table["m"]))
+    post = bvs.select("y ~ I(k + (c > 0)) + I(~k & m)", table)
+    assert_allclose(post.inclusion, expected.inclusion)
+    assert_allclose(post.predict(table.assign(k=table["k"].where(table.index > 0)))[1:], post.predict(table)[1:])
+
+
+def test_a_rounded_total_is_named(table):
+    with pytest.warns(bvs.BVSWarning, match="'a', 'b', 'total' are almost"):
+        bvs.select("y ~ .", table.eval("total = a + b").round(6))
+
+
+def test_an_array_has_no_row_labels_to_clash_with(table):
+    shuffled = table.sample(frac=1, random_state=0)
+    post = bvs.select(X=shuffled[["a", "b"]].to_numpy(), y=shuffled["y"])
+    assert_allclose(post.inclusion, bvs.select("y ~ a + b", table).inclusion)
+
+
 def test_a_response_in_another_order_is_ambiguous(table):
     with pytest.raises(bvs.InputError, match="another order"):
         bvs.select(X=table[["a", "b"]], y=table["y"][::-1])

@@ -65,6 +65,11 @@ def test_pressing_on_the_cap_is_a_warning(crime):
         bvs.select("y ~ .", crime, max_size=3)
 
 
+def test_a_factor_too_wide_for_the_cap_is_named(table):
+    with pytest.warns(bvs.BVSWarning, match=r"no room for 'C\(g\)'"):
+        bvs.select("y ~ a + b + C(g)", table.assign(g=table.index % 23), prior=bvs.BIC())
+
+
 @pytest.mark.parametrize("noise", [0, 1e-6])
 def test_a_perfect_fit(table, prior, noise):
     table["y"] = 1 + 2 * table["a"] + noise * (table["y"] - 2 * table["a"])
@@ -157,7 +162,7 @@ def test_errors_name_their_cause(table, change, arguments, message):
 def test_incomplete_and_weightless_rows_are_left_out(table):
     data = table.assign(w=np.where(table.index < 3, 0, 1.0), f=table["f"].mask(table.index == 0, "rare"))
     data.loc[3, "a"], data.loc[4, "f"], data.loc[5, "w"] = np.nan, " ", np.nan
-    with pytest.warns(bvs.BVSWarning, match="3 of 40 rows.*'a', 'f', 'w'"):
+    with pytest.warns(bvs.BVSWarning, match="3 of 37 rows.*'a', 'f', 'w'"):
         post = bvs.select("y ~ scale(a) + f", data, weights="w")
     assert post.n_obs == 34
     assert_allclose(post.coefficients(), bvs.select("y ~ scale(a) + f", table[6:]).coefficients())
@@ -246,6 +251,11 @@ def test_the_bayes_factor_of_a_term_whose_inclusion_rounds_to_one(table, prior):
         ("y ~ a + y", "both sides"),
         ("y ~ a +", "Cannot read"),
         ("y ~ (a", "Cannot read"),
+        ("y ~ I(a^2)", "power with"),
+        ("y ~ poly(a, 0)", "no columns"),
+        ("y ~ C(f, 'sum')", "Cannot code"),
+        ("y ~ C(f, levels=3)", "Cannot compute"),
+        ("y ~ I(a > np.quantile(a, 0.9))", "other rows"),
         ("y ~ 2:a", "holds a number"),
         ("y ~ C(f, contr.treatment('top'))", "Cannot code"),
     ],

@@ -9,8 +9,8 @@ import bvs
 
 def test_a_missing_offset_is_an_error(table):
     with pytest.raises(bvs.InputError, match="column 'c'"):
-        bvs.select("y ~ a + b", table, offset="c").predict(table.drop(columns="c"))
-    post = bvs.select("y ~ a + b", table, offset=table["c"].to_numpy())
+        bvs.select("y ~ a + b", table, family="gaussian", offset="c").predict(table.drop(columns="c"))
+    post = bvs.select("y ~ a + b", table, family="gaussian", offset=table["c"].to_numpy())
     with pytest.raises(bvs.InputError, match="offset="):
         post.predict(table)
     assert_allclose(post.predict(table, offset=table["c"] + 1), post.predict(table, offset="c") + 1)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bvs._numeric.threads import Progress, in_threads
-from bvs._numeric.weights import normalized
+from bvs._numeric.weights import normalized, totals
 from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
 from bvs.evidence.audit import mean_by_size
-from bvs.evidence.glm.importance import Proposal, Weighed, first_proposal, refine, weigh
+from bvs.evidence.glm.importance import Weighed, first_proposal, refine, weigh
 from bvs.evidence.glm.imr_constant import log_constant_errors
 from bvs.evidence.glm.listed import Approximations, approximate
 from bvs.evidence.glm.problem import Problem
@@ -18,7 +18,8 @@ from bvs.evidence.interface import column_counts
 
 _GLANCE = 16
 _POINTS_IN_ALL = 8192
-_LEAST_POINTS, _MOST_POINTS = 128, 8192
+_LEAST_POINTS = 128
+_FEW_MODELS, _POINTS_FOR_FEW = 16, 2048
 # If the true and approximate log posteriors differ by less than this over a glance, more would add nothing.
 _NEGLIGIBLE_GAP = 0.02
 # Only a model of this weight is worth adapting its proposal for.
@@ -84,10 +85,47 @@ class Survey:
         index = np.concatenate([found.coefficient.ravel() for found in self.findings])
         share = np.concatenate([np.repeat(weight[f.which], f.coefficient.shape[1]) for f in self.findings])
         means, variances = (np.concatenate([f.moments[:, 2 * true + i].ravel() for f in self.findings]) for i in (0, 1))
-        inclusion = np.bincount(index, share, count)
+        inclusion = totals(index, share, count)
         share = share / inclusion[index].clip(1e-300)
-        mean = np.bincount(index, share * means, count)
-        return inclusion, mean, np.bincount(index, share * (variances + np.square(means - mean[index])), count)
+        mean = totals(index, share * means, count)
+        return inclusion, mean, totals(index, share * (variances + np.square(means - mean[index])), count)
+
+
+def _look(
+    problem: Problem,
+    which: IntArray,
+    models: ModelArray,
+    points: IntArray,
+    careful: BoolArray,
+    truly: bool,
+    progress: Progress,
+) -> tuple[list[Findings], FloatArray]:
+    """At models with the same number of columns; 0 `points` means a glance. Also gives IMR's constants' errors."""
+    k = int(column_counts(models[:1], problem.widths)[0])
+    state = problem.new_state(1, k)
+    fitted = approximate(state, models, k)
+    proposal = first_proposal(state, fitted)
+    df = 10 + 3 * proposal.centre.shape[1]
+    glance = weigh(state, fitted, proposal, _GLANCE, df, np.full(len(models), truly))
+    differs = truly & (~glance.controlled | (glance.gap > _NEGLIGIBLE_GAP))
+    found, constant_errors = [], np.zeros(len(models))
+    for count in np.unique(points).tolist():
+        some = np.flatnonzero(points == count)
+        if count == 0:
+            found.append(_findings(which[some], fitted.take(some), glance.take(some)))
+            continue
+        weighed = weigh(state, fitted.take(some), proposal.take(some), count, df, differs[some])
+        again = differs[some] & careful[some] & weighed.is_rough
+        if not again.all():
+            found.append(_findings(which[some[~again]], fitted.take(some[~again]), weighed.take(~again)))
+        for i in np.flatnonzero(again)[:, None]:
+            better = refine(state, fitted.take(some[i]), proposal.take(some[i]), weighed.take(i))
+            found.append(_findings(which[some[i]], fitted.take(some[i]), better))
+            progress.advance(0)
+        if problem.settings.informed:
+            constant_errors[some] = log_constant_errors(state, fitted.take(some))
+    progress.advance(len(models))
+    return found, constant_errors
 
 
 def survey(
@@ -100,58 +138,25 @@ def survey(
     show: bool | None,
 ) -> Survey:
     """Sample each model's posterior: the true one if `truly`, else its approximation. No model may be aliased."""
-    columns = column_counts(models, problem.widths)
-    points = 2 ** np.ceil(np.log2((weight * _POINTS_IN_ALL).clip(_LEAST_POINTS, _MOST_POINTS))).astype(int)
-    if len(models) <= 16:
-        points = points.clip(1024)
-    constant_errors = np.zeros(len(models))
-
-    def look(k: int) -> list[Findings]:
-        group = np.flatnonzero(columns == k)
-        state = problem.new_state(1, k)
-        fitted = approximate(state, models[group], k)
-        proposal = first_proposal(state, fitted)
-        df = 10 + 3 * proposal.centre.shape[1]
-        glance = weigh(state, fitted, proposal, _GLANCE, df, np.full(len(group), truly))
-        differs = truly & (
-            ~glance.controlled | (np.abs(glance.log_true - glance.log_approximate).max(axis=1) > _NEGLIGIBLE_GAP)
-        )
-        light = ~thorough[group]
-        found = (
-            [_findings(group[light], fitted.take(light), Weighed(*(part[light] for part in glance)))]
-            if light.any()
-            else []
-        )
-        for count in np.unique(points[group[~light]]).tolist():
-            some = np.flatnonzero(~light & (points[group] == count))
-            own, own_proposal = fitted.take(some), Proposal(*(part[some] for part in proposal))
-            weighed = weigh(state, own, own_proposal, count, df, differs[some])
-            careful = differs[some] & ((weight[group[some]] >= _WORTH_REFINING) | (len(models) <= 16))
-            if not careful.all():
-                found.append(
-                    _findings(group[some[~careful]], own.take(~careful), Weighed(*(p[~careful] for p in weighed)))
-                )
-            for i in np.flatnonzero(careful)[:, None]:
-                better = refine(
-                    state, own.take(i), Proposal(*(p[i] for p in own_proposal)), Weighed(*(p[i] for p in weighed))
-                )
-                found.append(_findings(group[some[i]], own.take(i), better))
-                progress.advance(0)
-            if problem.settings.informed:
-                constant_errors[group[some]] = log_constant_errors(state, own)
-        progress.advance(len(group))
-        return found
-
+    columns, are_few = column_counts(models, problem.widths), len(models) <= _FEW_MODELS
+    wanted = (weight * _POINTS_IN_ALL).clip(_POINTS_FOR_FEW if are_few else _LEAST_POINTS)
+    points, careful = thorough * 2 ** np.ceil(np.log2(wanted) - 1e-6).astype(int), (weight >= _WORTH_REFINING) | are_few
+    groups = [np.flatnonzero(columns == k) for k in np.unique(columns)]
     with Progress(len(models), "models audited", show) as progress:
-        findings = [
-            found for group in in_threads(look, np.unique(columns).tolist(), threads, progress) for found in group
-        ]
+        looks = list(
+            in_threads(
+                lambda i: _look(problem, i, models[i], points[i], careful[i], truly, progress),
+                groups,
+                threads,
+                progress,
+            )
+        )
+    findings = [found for group, _ in looks for found in group]
     order = np.argsort(np.concatenate([found.which for found in findings]))
     log_evidence, correction, error = (
         np.concatenate([getattr(found, part) for found in findings])[order]
         for part in ("log_evidence", "correction", "error")
     )
-    pooled = mean_by_size(columns[thorough], -constant_errors[thorough], np.ones(thorough.sum()), columns)
-    return Survey(
-        findings, log_evidence, correction * truly + np.where(thorough, -constant_errors, pooled), error * truly
-    )
+    constants = -np.concatenate([errors for _, errors in looks])[np.argsort(np.concatenate(groups))]
+    pooled = mean_by_size(columns[thorough], constants[thorough], np.ones(thorough.sum()), columns)
+    return Survey(findings, log_evidence, correction * truly + np.where(thorough, constants, pooled), error * truly)

@@ -10,19 +10,28 @@ from bvs.evidence.glm.state import METRIC, Basis, Columns, Rows, Scratch
 
 
 @inlined
-def _extend_precision(columns: Columns, basis: Basis, identity: float, slot: int, pulled: FloatArray) -> None:
+def _extend_precision(
+    columns: Columns, basis: Basis, identity: float, slot: int, pulled: FloatArray, image: FloatArray
+) -> None:
     """Fill the new row of S."""
     side, first = basis.side, basis.n_fixed
     for s in range(first, slot + 1):
         basis.precision[slot * side + s] = identity if s == slot else 0.0
     if len(columns.ridge) == 0:
         return
-    for s in range(first, slot + 1):
-        pulled[s] = 0.0
-        for entry in range(columns.ridge_start[basis.column[s]], columns.ridge_start[basis.column[s] + 1]):
-            for other in range(first, slot + 1):
-                if basis.column[other] == columns.ridge_column[entry]:
-                    pulled[s] += columns.ridge[entry] * basis.recipe[slot * side + other]
+    # Through the ridge's root, since its square would lose twice the digits to collinear columns.
+    for step in range(3):
+        for s in range(first, slot + 1):
+            if step == 1:
+                pulled[s] = 0.0
+            for entry in range(columns.ridge_start[basis.column[s]], columns.ridge_start[basis.column[s] + 1]):
+                row = columns.ridge_row[entry]
+                if step == 0:
+                    image[row] += columns.ridge[entry] * basis.recipe[slot * side + s]
+                elif step == 1:
+                    pulled[s] += columns.ridge[entry] * image[row]
+                else:
+                    image[row] = 0.0
     for s in range(first, slot + 1):
         for other in range(first, s + 1):
             basis.precision[slot * side + s] += basis.recipe[s * side + other] * pulled[other]
@@ -73,7 +82,7 @@ def extend(
         for s in range(slot + 1):
             recipe[s] *= scale
         mean[slot] = columns.prior_mean[column] / scale
-        _extend_precision(columns, basis, identity, slot, overlap)
+        _extend_precision(columns, basis, identity, slot, overlap, scratch.image)
         basis.used[size] += 1
     return True
 

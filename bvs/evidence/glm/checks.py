@@ -23,7 +23,9 @@ def _separates(problem: Problem, models: ModelArray) -> BoolArray:
 def _separating_terms(problem: Problem, best: ModelArray) -> tuple[list[str], bool]:
     """The terms that separate alone or, failing any, a smallest part of the best model that does. And which."""
     design = problem.design
-    terms: IntArray = np.flatnonzero(_separates(problem, np.arange(len(problem.widths), dtype=np.int32)[:, None]))
+    terms: IntArray | ModelArray = np.flatnonzero(
+        _separates(problem, np.arange(len(problem.widths), dtype=np.int32)[:, None])
+    )
     alone = len(terms) > 0
     if not alone and _separates(problem, best[None])[0]:
         terms = best

@@ -2,10 +2,11 @@
 
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bvs._numeric.linalg import compress_rows
 from bvs._numeric.weights import draw_within_groups, log_sum_exp
 from bvs._types import FloatArray, IntArray
 from bvs.design import NewRows
@@ -13,11 +14,18 @@ from bvs.evidence.glm.auditing import Survey
 from bvs.evidence.glm.problem import Problem
 from bvs.evidence.interface import Moments
 
-# Draws of equal weight: for a mean, which needs them only for the link's curvature, and for all else.
-_FEW, _MANY = 512, 8192
+# Draws for a mean, which needs them only for the link's curvature, and for all else.
+_FEW, _MANY = 2048, 8192
 _ROWS_AT_ONCE = 128
 # Edges of strata of the sorted linear predictor, narrow in the tails, for a new observation's quantiles.
 _EDGES = np.unique([round(_MANY * NormalDist().cdf(z)) for z in np.linspace(-4, 4, 41)])
+
+
+class _Thinned(NamedTuple):
+    deviations: FloatArray  # of the coefficients from their mean, a draw in each column
+    root: FloatArray  # of their covariance
+    t: FloatArray
+    weight: FloatArray
 
 
 class DrawMixture:
@@ -40,29 +48,45 @@ class DrawMixture:
         share, t = (np.concatenate([getattr(found, part).ravel() for found in findings]) for part in ("share", "t"))
         return matrix, t, share * self._model_weight[model], model
 
-    def _thinned(self, count: int) -> tuple[IntArray, FloatArray, FloatArray]:
-        """Equally weighted draws, moved to have the full set's mean: their coefficients, values and t."""
+    @cached_property
+    def _spread(self) -> tuple[IntArray, FloatArray, FloatArray]:
+        """The coefficients in use (the centred intercept first), their mean, and a root of their covariance."""
+        matrix, _, weight, _ = self._table
+        used = np.unique(matrix.indices)[1:]
+        matrix, mean = matrix[:, used], (weight @ matrix)[used]
+        blocks = (slice(start, start + 4096) for start in range(0, len(weight), 4096))
+        return used, mean, compress_rows((matrix[i].toarray() - mean) * np.sqrt(weight[i, None]) for i in blocks)
+
+    def _thinned(self, count: int, together: int) -> _Thinned:
+        """Resample sets of `together` adjacent draws, which share out their set's weight."""
         matrix, t, weight, _ = self._table
-        # The irrational stride keeps the choice from falling into step with the pairs of opposite points.
-        chosen = np.searchsorted(np.cumsum(weight)[:-1], (np.arange(count) + np.arange(count) * 0.618034 % 1) / count)
-        mean = weight @ matrix
-        used = np.flatnonzero(np.append(False, mean[1:] != 0))
-        values = matrix[chosen][:, used].toarray()
-        return used, (values + (mean[used] - values.mean(axis=0))).T, t[chosen]
+        sets, count = weight.reshape(-1, together), count // together
+        # The irrational stride keeps the choice from falling into step with any pattern in the points.
+        places = (np.arange(count) + np.arange(count) * 0.618034 % 1) / count
+        chosen = np.searchsorted(np.cumsum(sets.sum(axis=1))[:-1], places, side="right")
+        share = (sets[chosen] / sets[chosen].sum(axis=1, keepdims=True)).ravel() / count
+        chosen = (together * chosen[:, None] + np.arange(together)).ravel()
+        values = matrix[chosen][:, self._spread[0]].toarray()
+        values -= share @ values
+        return _Thinned(values.T, compress_rows([values * np.sqrt(share[:, None])]), t[chosen], share)
 
     @cached_property
-    def _few(self) -> tuple[IntArray, FloatArray, FloatArray]:
-        return self._thinned(_FEW)
+    def _few(self) -> _Thinned:
+        return self._thinned(_FEW, together=2)  # opposite points, so that chance adds no skewness
 
     @cached_property
-    def _many(self) -> tuple[IntArray, FloatArray, FloatArray]:
-        return self._thinned(_MANY)
+    def _many(self) -> _Thinned:
+        return self._thinned(_MANY, together=1)
 
-    def _predictors(self, rows: NewRows, draws: tuple[IntArray, FloatArray, FloatArray]) -> FloatArray:
-        problem, (used, values, _) = self._problem, draws
+    def _predictors(self, rows: NewRows, draws: _Thinned) -> FloatArray:
+        """Each row's linear predictor under the thinned draws, given the mean and variance of all of them."""
+        problem, (used, mean, root) = self._problem, self._spread
         centred = (rows.X - problem.design.reduction.centre[:-1])[:, problem.order]
-        columns = np.column_stack([np.ones(len(rows)), centred]) / problem.length
-        return columns[:, used - 1] @ values + rows.offset[:, None]
+        columns = (np.column_stack([np.ones(len(rows)), centred]) / problem.length)[:, used - 1]
+        wanted, found = (np.linalg.norm(columns @ matrix.T, axis=1) for matrix in (root, draws.root))
+        values = (columns * (wanted / found.clip(1e-300))[:, None]) @ draws.deviations
+        values += (columns @ mean + rows.offset)[:, None]
+        return values
 
     def _sizes(self, rows: NewRows) -> FloatArray:
         problem = self._problem
@@ -91,13 +115,13 @@ class DrawMixture:
     def mean(self, rows: NewRows, moments: Moments) -> FloatArray:
         blocks = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE))
         return np.concatenate(
-            [self._problem.family.mean(self._predictors(block, self._few)).mean(axis=1) for block in blocks]
+            [self._problem.family.mean(self._predictors(block, self._few)) @ self._few.weight for block in blocks]
         )
 
     def quantiles(self, rows: NewRows, probability: FloatArray) -> FloatArray:
         family, predictors = self._problem.family, self._predictors(rows, self._many)
         if family.dispersion_sd:
-            t = self._many[2][np.argsort(predictors, axis=1)[:, (_EDGES[:-1] + _EDGES[1:]) // 2]]
+            t = self._many.t[np.argsort(predictors, axis=1)[:, (_EDGES[:-1] + _EDGES[1:]) // 2]]
         predictors.sort(axis=1)
         of_mean = family.mean(predictors[:, (probability * _MANY).astype(int).clip(max=_MANY - 1)])
         strata = family.mean(np.add.reduceat(predictors, _EDGES[:-1], axis=1) / np.diff(_EDGES))
@@ -125,9 +149,7 @@ class DrawMixture:
 
     def log_density(self, rows: NewRows) -> FloatArray:
         family = self._problem.family
-        terms = family.log_density(
-            rows.y[:, None], self._predictors(rows, self._many), self._many[2], self._sizes(rows)
-        )
+        terms = family.log_density(rows.y[:, None], self._predictors(rows, self._many), self._many.t, self._sizes(rows))
         return (log_sum_exp(terms) - np.log(_MANY)) * (1 if family.has_scale else rows.weights)
 
     def draws(self, counts: IntArray, rng: Any) -> FloatArray:

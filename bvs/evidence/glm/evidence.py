@@ -20,7 +20,7 @@ from bvs.priors import Prior
 
 # How many of the likeliest models get a thorough look: the first number that leaves a small enough error.
 _THOROUGH = (32, 128, 1024)
-_TOLERANCE = 0.005
+_TOLERANCE = 0.003
 
 
 class GLMEvidence:

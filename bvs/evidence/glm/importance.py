@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bvs._numeric.linalg import principal_axes
 from bvs._numeric.points import student_points
 from bvs._numeric.weights import log_sum_exp, normalized
-from bvs._types import BoolArray, FloatArray
+from bvs._types import BoolArray, FloatArray, IntArray
 from bvs.evidence.glm.derivatives import INFORMED_PRIOR, LIKELIHOOD
 from bvs.evidence.glm.listed import Approximations, approximate, evaluate
 from bvs.evidence.glm.state import FITTED_U, LOG_EVIDENCE, MIXED_G, NODE_U, PEAK, GLMState
 
 _TARGET_ERROR = 0.01
 # The points and degrees of freedom of each round that refits the proposal, while the error is too large.
-_ROUNDS = ((1024, 4), (2048, 4), (4096, 3), (8192, 2), (32768, 1))
+_ROUNDS = ((2048, 4), (4096, 4), (8192, 3), (16384, 2), (32768, 1))
 _GLANCES_BEFORE_REPEATING = 64
 
 
@@ -28,6 +29,9 @@ class Proposal(NamedTuple):
     covariance: FloatArray
     is_laplace: BoolArray
 
+    def take(self, which: IntArray | BoolArray) -> "Proposal":
+        return Proposal._make(part[which] for part in self)
+
 
 class Weighed(NamedTuple):
     """By model, then point. The weights' means are the integrals, over the Laplace evidence."""
@@ -36,6 +40,14 @@ class Weighed(NamedTuple):
     log_true: FloatArray
     log_approximate: FloatArray
     controlled: BoolArray
+
+    def take(self, which: IntArray | BoolArray) -> "Weighed":
+        return Weighed._make(part[which] for part in self)
+
+    @property
+    def gap(self) -> FloatArray:
+        """The largest difference between a true weight and an approximate one."""
+        return np.abs(np.exp(self.log_true.clip(max=50)) - np.exp(self.log_approximate.clip(max=50))).max(axis=1)
 
     def _log_ratio(self, parts: int) -> FloatArray:
         true, control = (log_sum_exp(w.reshape(len(w), parts, -1)) for w in (self.log_true, self.log_approximate))
@@ -48,6 +60,11 @@ class Weighed(NamedTuple):
     @property
     def error(self) -> FloatArray:
         return self._log_ratio(8).clip(-1e3).std(axis=1) / np.sqrt(7)
+
+    @property
+    def is_rough(self) -> BoolArray:
+        effective = 1 / np.square(normalized(self.log_true)).sum(axis=1)
+        return (self.error > _TARGET_ERROR) | (effective < self.points.shape[1] / 5)
 
 
 def _nodes(state: GLMState, fitted: Approximations) -> tuple[FloatArray, FloatArray]:
@@ -121,7 +138,7 @@ def weigh(
     """Draw `count` points for each model. The true posterior is evaluated only for those flagged `truly`."""
     first, (models, dimension) = state.rows.first, proposal.centre.shape
     # The axes of the covariance, pointing away from the origin, do not depend on how the columns are coded.
-    variances, axes = np.linalg.eigh(proposal.covariance)
+    variances, axes = principal_axes(proposal.covariance)
     axes *= np.where(proposal.centre[:, None] @ axes < 0, -1, 1) * np.sqrt(np.abs(variances).clip(1e-300))[:, None]
     # Glances at different models take different points, so that their errors average out.
     sets = _GLANCES_BEFORE_REPEATING if count < 64 else 1
@@ -132,6 +149,11 @@ def weigh(
     points[..., first:] = proposal.centre[:, None] + standard @ axes[..., ::-1].mT
     log_volume = np.log(np.abs(variances).clip(1e-300) / (2 * np.pi)).sum(axis=1) / 2
     base = (log_volume - fitted.totals[:, LOG_EVIDENCE])[:, None] - log_proposal[..., 0]
+    if first == 0:  # the likelihood may level off in t, towards the Poisson, so the upper tail is drawn far out
+        sd = np.sqrt(np.abs(proposal.covariance[:, :1, 0])).clip(1e-150)
+        z = ((points[..., 0] - proposal.centre[:, :1]) / sd).clip(0, 10)
+        points[..., 0] += 0.1 * sd * z**5
+        base += np.log1p(0.5 * z**4 * (z < 10))
 
     step, slopes = points - fitted.point[:, None], points - fitted.prior_mean[:, None]
     quadratic = np.einsum("mni,mni->mn", step, fitted.gradient[:, None] - step @ fitted.hessian / 2)
@@ -163,8 +185,7 @@ def _refitted(weighed: Weighed, proposal: Proposal, first: int, df: float) -> Pr
 def refine(state: GLMState, fitted: Approximations, proposal: Proposal, weighed: Weighed) -> Weighed:
     """For one model, adapt the proposal and add points until the error is small."""
     for count, df in _ROUNDS:
-        effective = 1 / np.square(normalized(weighed.log_true)).sum()
-        if weighed.error[0] < _TARGET_ERROR and effective > weighed.points.shape[1] / 5:
+        if not weighed.is_rough[0]:
             break
         proposal = _refitted(weighed, proposal, state.rows.first, df)
         weighed = weigh(state, fitted, proposal, count, df, np.ones(1, dtype=bool))

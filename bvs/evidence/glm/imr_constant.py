@@ -7,6 +7,7 @@ shell's, does.
 
 import numpy as np
 
+from bvs._numeric.linalg import principal_axes
 from bvs._numeric.points import uniform_points
 from bvs._numeric.weights import log_sum_exp, normalized
 from bvs._types import FloatArray
@@ -28,7 +29,7 @@ def _widths(state: GLMState, fitted: Approximations) -> tuple[FloatArray, FloatA
     if not len(state.columns.ridge):
         ridge = 1e-3 * information
     root = np.linalg.inv(np.linalg.cholesky(ridge))
-    e, rotation = np.linalg.eigh(root @ information @ root.mT)
+    e, rotation = principal_axes(root @ information @ root.mT)
     basis = root.mT @ rotation
     # Signs that do not depend on how the columns are coded.
     basis *= np.where(fitted.point[:, None, own] @ ridge @ basis < 0, -1, 1)
@@ -94,5 +95,5 @@ def approximate_log_constants(problem: Problem, max_columns: int) -> FloatArray:
             if k >= 1.3 * sizes[-1] or k == min(max_columns, widths.sum()):
                 sizes.append(k)
                 constants.append(float(log_constant_errors(state, fitted)[0]))
-    k = np.arange(max_columns + 1)
-    return np.interp(k, sizes, constants) + (k - sizes[-1]).clip(0) * constants[-1] / max(sizes[-1], 1)
+    every = np.arange(max_columns + 1)
+    return np.interp(every, sizes, constants) + (every - sizes[-1]).clip(0) * constants[-1] / max(sizes[-1], 1)

@@ -31,7 +31,7 @@ class Approximations(NamedTuple):
     node_weights: FloatArray
 
     def take(self, which: IntArray | BoolArray) -> "Approximations":
-        return Approximations(*(part[which] for part in self))
+        return Approximations._make(part[which] for part in self)
 
 
 @inlined

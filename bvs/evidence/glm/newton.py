@@ -6,7 +6,6 @@ from bvs._numeric.lanes import WIDTH, Lanes, broadcast, lane, store
 from bvs.evidence.glm.derivatives import DERIVATIVES, add_prior, pass_over_rows
 from bvs.evidence.glm.state import CONVERGED, NOT_CONVERGED, POINT, SEPARATED, Basis, Fits, Rows, Scratch, Settings
 
-MOST_ITERATIONS = 200
 _LONGEST_T_STEP = 2.0
 
 
@@ -61,7 +60,7 @@ def find_mode(
     side, first, stop = basis.side, rows.first, basis.used[size]
     point, start, step = fits.vectors[size, POINT], scratch.saved, scratch.saved[side:]
     best, fraction, decrement, has_own_rows = -1e300, 1.0, 1e300, source == size
-    for iteration in range(MOST_ITERATIONS):
+    for iteration in range(settings.most_iterations):
         pass_over_rows(rows, basis, settings, fits, scratch, size, size if iteration else source, parts | DERIVATIVES)
         value = add_prior(basis, settings, fits, scratch, size, u, True)[0]
         if value >= best - 1e-13 * abs(best) or fraction < 1e-9:
@@ -73,11 +72,11 @@ def find_mode(
                 length += step[slot] * step[slot] if slot else 0.0
             # `length` sums the squared changes in the linear predictor, as the metric has mean 1. Where the
             # classes are separated, the decrement vanishes and the steps do not.
-            settled = decrement < 1e-5 and length < settings.short_step
+            settled = decrement < 1e-3 and length < settings.short_step
             if has_own_rows and (stalled or (damping < 1e-4 and (settled or decrement < 1e-10))):
                 if not decrement < 1e-2:
                     return NOT_CONVERGED
-                return SEPARATED if length > 1e-3 and u == 0 else CONVERGED
+                return SEPARATED if length > 5e-3 and u == 0 else CONVERGED
             best, fraction = value, min(1.0, _LONGEST_T_STEP / abs(step[0])) if first == 0 else 1.0
             if settings.has_mean and not has_own_rows:  # the prior's mean has moved since that value
                 best = -1e300

@@ -28,7 +28,9 @@ def with_prior(problem: Problem, prior: Prior, max_columns: int) -> Problem:
             "candidates, or merge the levels that have no events."
         )
     precision = family.dispersion_sd**-2.0 if family.dispersion_sd else 0.0
-    problem = replace(problem, settings=problem.settings._replace(dispersion_precision=precision))
+    # The log likelihood's error is of third order in the last step, but the determinant's is of first order.
+    settings = problem.settings._replace(dispersion_precision=precision, short_step=min(2e-6 * design.n, 5e-3))
+    problem = replace(problem, settings=settings)
     # With a scale, the weights are taken at a dispersion of 1, and the prior is multiplied by the model's own.
     t = 0.0 if family.has_scale else t
     if isinstance(prior, Zellner):
@@ -94,12 +96,11 @@ def _ridge(problem: Problem, standardize: bool, ridge: float, u: float, identity
     first = problem.n_fixed - 1
     own = problem.order[first - 1 :]
     root = problem.design.standardizer(standardize)[np.ix_(own, own)] / problem.length[first:]
-    form = ridge * root.T @ root
-    row, column = np.nonzero(form)
+    column, row = np.nonzero(ridge * root.T)
     columns = problem.columns._replace(
-        ridge_start=np.searchsorted(row + first, np.arange(len(problem.length) + 1)),
-        ridge_column=np.ascontiguousarray(column + first),
-        ridge=form[row, column],
+        ridge_start=np.searchsorted(column + first, np.arange(len(problem.length) + 1)),
+        ridge_row=np.ascontiguousarray(row),
+        ridge=np.sqrt(ridge) * root[row, column],
     )
     settings = problem.settings._replace(u=float(u), node_u=float(u), identity=identity, spherical=False)
     return replace(problem, columns=columns, settings=settings)

@@ -54,7 +54,8 @@ def _maximum_likelihood(n: int) -> Settings:
         null_t=0.0,
         starts=1,
         has_mean=False,
-        short_step=min(1e-7 * n, 1e-3),
+        most_iterations=200,
+        short_step=min(1e-5 * n, 5e-3),
     )
 
 
@@ -160,7 +161,7 @@ def lay_out(design: Design, observed: Observations, y: FloatArray, family: GLMFa
         origin=np.append(design.n**-0.5, -reduction.centre[order] / reduction.length[order]),
         prior_mean=np.zeros(1 + len(order)),
         ridge_start=none,
-        ridge_column=none,
+        ridge_row=none,
         ridge=np.zeros(0),
     )
     rows = Rows(length, stride, data, shared, 0, 0, first=int(family.dispersion_sd == 0))

@@ -39,9 +39,9 @@ class Columns(NamedTuple):
     rounding: FloatArray
     origin: FloatArray  # what a coefficient of 1 adds to the intercept at the data's own origin
     prior_mean: FloatArray
-    # The ridge's quadratic form, by compressed rows.
+    # A root of the ridge's quadratic form, by compressed columns.
     ridge_start: IntArray
-    ridge_column: IntArray
+    ridge_row: IntArray
     ridge: FloatArray
 
 
@@ -63,6 +63,7 @@ class Settings(NamedTuple):
     null_t: float
     starts: int
     has_mean: bool
+    most_iterations: int
     short_step: float  # a squared step below which the fit may stop
 
 
@@ -113,6 +114,7 @@ class Scratch(NamedTuple):
     spare: FloatArray  # in lanes
     saved: FloatArray  # four vectors
     node_values: FloatArray
+    image: FloatArray  # by column; zeros between uses
 
 
 class GLMState(NamedTuple):
@@ -141,4 +143,6 @@ def blank_state(rows: Rows, columns: Columns, settings: Settings, tables: Tables
     work = aligned_zeros(sizes * 2 * WORK_ROWS * stride).reshape(sizes, -1)
     fits = Fits(work, np.zeros((sizes, N_VECTORS, side)), np.zeros((sizes, side * side)))
     lengths = (stride, side, side * side, side, side * side * WIDTH, side * WIDTH, side * WIDTH, 4 * side, nodes)
-    return GLMState(rows, columns, settings, tables, basis, fits, Scratch(*map(aligned_zeros, lengths)))
+    return GLMState(
+        rows, columns, settings, tables, basis, fits, Scratch(*map(aligned_zeros, (*lengths, len(columns.origin))))
+    )
