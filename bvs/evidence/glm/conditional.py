@@ -57,26 +57,28 @@ class DrawMixture:
         blocks = (slice(start, start + 4096) for start in range(0, len(weight), 4096))
         return used, mean, compress_rows((matrix[i].toarray() - mean) * np.sqrt(weight[i, None]) for i in blocks)
 
-    def _thinned(self, count: int, together: int) -> _Thinned:
-        """Resample sets of `together` adjacent draws, which share out their set's weight."""
-        matrix, t, weight, _ = self._table
-        sets, count = weight.reshape(-1, together), count // together
-        # The irrational stride keeps the choice from falling into step with any pattern in the points.
-        places = (np.arange(count) + np.arange(count) * 0.618034 % 1) / count
-        chosen = np.searchsorted(np.cumsum(sets.sum(axis=1))[:-1], places, side="right")
-        share = (sets[chosen] / sets[chosen].sum(axis=1, keepdims=True)).ravel() / count
-        chosen = (together * chosen[:, None] + np.arange(together)).ravel()
+    def _thinned(self, chosen: IntArray, weight: FloatArray) -> _Thinned:
+        matrix, t, _, _ = self._table
         values = matrix[chosen][:, self._spread[0]].toarray()
-        values -= share @ values
-        return _Thinned(values.T, compress_rows([values * np.sqrt(share[:, None])]), t[chosen], share)
+        values -= weight @ values
+        return _Thinned(values.T, compress_rows([values * np.sqrt(weight[:, None])]), t[chosen], weight)
 
     @cached_property
     def _few(self) -> _Thinned:
-        return self._thinned(_FEW, together=2)  # opposite points, so that chance adds no skewness
+        """The first of each model's draws, which are still evenly spread."""
+        _, _, weight, model = self._table
+        position = np.concatenate([np.tile(np.arange(f.t.shape[1]), len(f.t)) for f in self._survey.findings])
+        counts = 2 ** np.ceil(np.log2((_FEW * self._model_weight).clip(2)) - 1e-6)
+        chosen = np.flatnonzero(position < counts[model])
+        weight, model = weight[chosen].clip(1e-300), model[chosen]
+        return self._thinned(chosen, weight * (self._model_weight / np.bincount(model, weight))[model])
 
     @cached_property
     def _many(self) -> _Thinned:
-        return self._thinned(_MANY, together=1)
+        """Draws of equal weight. The irrational stride keeps them out of step with the pairs of opposite points."""
+        places = (np.arange(_MANY) + np.arange(_MANY) * 0.618034 % 1) / _MANY
+        chosen = np.searchsorted(np.cumsum(self._table[2])[:-1], places, side="right")
+        return self._thinned(chosen, np.full(_MANY, 1 / _MANY))
 
     def _predictors(self, rows: NewRows, draws: _Thinned) -> FloatArray:
         """Each row's linear predictor under the thinned draws, given the mean and variance of all of them."""
