@@ -8,6 +8,7 @@ package <- arguments[1]
 if (!requireNamespace(package, quietly = TRUE)) quit(status = 3)
 table <- read.csv(arguments[2])
 family <- arguments[3]
+distribution <- get(family)()
 n <- nrow(table)
 p <- ncol(table) - 1
 
@@ -30,7 +31,7 @@ search <- switch(if (family == "gaussian") package else paste(package, "glm"),
                           priorDelta = mombf::modelunifprior(), verbose = FALSE)$margpp
   },
   "BAS glm" = function() {
-    suppressWarnings(BAS::bas.glm(y ~ ., table, family = get(family)(), betaprior = BAS::bic.prior(n),
+    suppressWarnings(BAS::bas.glm(y ~ ., table, family = distribution, betaprior = BAS::bic.prior(n),
                                   modelprior = BAS::uniform(), method = "deterministic", n.models = 2^p))$probne0[-1]
   },
   "mombf glm" = function() {
