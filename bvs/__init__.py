@@ -21,12 +21,14 @@ from bvs.priors import (
     Uniform,
     ZellnerSiow,
 )
+from bvs.search.emc import EMC
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AIC",
     "BIC",
+    "EMC",
     "IMR",
     "PCEP",
     "BVSWarning",

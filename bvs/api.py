@@ -1,24 +1,18 @@
 """The calls that users make."""
 
 import secrets
-import warnings
 from typing import Any
 
-from bvs._errors import BVSWarning, check_count, check_flag, unknown
+from bvs._errors import check_count, check_flag
 from bvs.design import make_design, observe
-from bvs.evidence.gaussian.evidence import GaussianEvidence
-from bvs.evidence.glm.evidence import GLMEvidence
-from bvs.evidence.interface import Evidence
-from bvs.families import GLMFamily
+from bvs.evidence.source import EvidenceSource, working_response
 from bvs.posterior import Posterior
 from bvs.posterior.analysis import Analysis
 from bvs.posterior.outcome import settle_outcome
+from bvs.posterior.searching import check_search, run_search
 from bvs.priors import BetaBinomial, ModelPrior, Prior, names
-from bvs.search.enumeration import enumerate_models
-from bvs.search.sample import Reservoir
+from bvs.search.emc import EMC
 from bvs.space import make_space
-
-_SEARCHES = ("auto", "enumerate")
 
 
 def select(
@@ -37,7 +31,7 @@ def select(
     weights: Any = None,
     offset: Any = None,
     trials: Any = None,
-    search: str = "auto",
+    search: str | EMC = "auto",
     seed: int | None = None,
     threads: int | None = None,
     progress: bool | None = None,
@@ -49,7 +43,7 @@ def select(
     formula, data
         A formula such as "y ~ a*b + np.log(c)" or "y ~ .", and a DataFrame or a CSV file's path.
     X, y
-        In their place: an array or DataFrame whose columns are the terms, and the response.
+        In their place: an array, DataFrame or scipy.sparse matrix whose columns are the terms, and the response.
     family
         "gaussian", "binomial", "poisson", "gamma" or "negative_binomial". With "auto", a response with
         two values or with `trials` is binomial, and any other is Gaussian.
@@ -71,7 +65,8 @@ def select(
         A column's name, or an array. Weights are precisions, and a row of weight 0 is left out. With
         trials, the response is the number of successes.
     search
-        "auto" or "enumerate".
+        "enumerate", "emc", or `EMC(...)` with its settings. "auto" enumerates if that takes a few seconds
+        at most, as it always does for up to 15 terms, and samples otherwise.
     seed
         For whatever is random. None draws one and records it. Enumeration does not depend on it.
     threads
@@ -90,8 +85,7 @@ def select(
         if count is not None:
             check_count(name, count, least)
     check_flag("heredity", heredity)
-    if search not in _SEARCHES:
-        raise unknown("search", search, _SEARCHES)
+    check_search(search)
     model_prior = BetaBinomial() if model_prior is None else model_prior
     model_prior = names.resolve(model_prior, "model prior", ModelPrior, names.MODEL_PRIORS)
 
@@ -99,21 +93,9 @@ def select(
     outcome = settle_outcome(observed, family, link)
     prior = names.resolve(outcome.family.default_prior if prior is None else prior, "prior", Prior, names.PRIORS)
     response = outcome.numbers(observed.y, observed.trials)
-    is_glm = isinstance(outcome.family, GLMFamily)
-    design = make_design(
-        observed, response / observed.trials if is_glm else response - observed.offset, always, heredity
-    )
+    design = make_design(observed, working_response(observed, response, outcome.family), always, heredity)
     space = make_space(design, prior, model_prior, heredity, max_size)
-    evidence: Evidence
-    if isinstance(outcome.family, GLMFamily):
-        limits = space.max_size, space.max_columns
-        evidence = GLMEvidence(design, observed, response, outcome.family, prior, *limits, threads, progress)
-    else:
-        evidence = GaussianEvidence(design, prior, space.max_size, space.max_columns)
-    result = enumerate_models(space, evidence, Reservoir(space), threads, progress)
-
-    analysis = Analysis(design, outcome, prior, model_prior, space, evidence, result, threads, progress)
-    posterior = Posterior(analysis, secrets.randbits(32) if seed is None else int(seed))
-    for caution in posterior.warnings:
-        warnings.warn(caution, BVSWarning, stacklevel=2)
-    return posterior
+    source = EvidenceSource(design, observed, response, outcome.family, prior, threads, progress)
+    seed = secrets.randbits(32) if seed is None else int(seed)
+    found = run_search(source, space, search, seed)
+    return Posterior(Analysis(design, outcome, prior, model_prior, space, threads, progress, *found), seed)

@@ -51,7 +51,10 @@ def main() -> None:
 @click.option("--weights", metavar="COLUMN", help="Precision weights.")
 @click.option("--offset", metavar="COLUMN", help="A term whose coefficient is 1.")
 @click.option("--trials", metavar="COLUMN", help="The trials in each row; the response counts successes.")
-@click.option("--search", default="auto", help="auto or enumerate.")
+@click.option("--search", default="auto", help="auto, enumerate or emc.")
+@click.option("--tolerance", type=float, help="Sample, until no standard error is above this.")
+@click.option("--max-seconds", type=float, help="Sample, for at most this long.")
+@click.option("--max-rounds", type=int, help="Sample, for at most this many rounds.")
 @click.option("--seed", type=int, help="For whatever is random.")
 @click.option("--threads", type=int, help="The default is every core.")
 @click.option("--progress/--no-progress", default=None, help="The default is a bar on a terminal.")
@@ -70,5 +73,11 @@ def select(data: str, response: str | None, formula: str | None, form: str, **se
         raise _BadInput("Give either --response COLUMN or --formula FORMULA.")
     table = datasets.LOADERS[data]() if data in datasets.LOADERS and not Path(data).is_file() else data
     source: dict[str, Any] = {"X": table, "y": response} if formula is None else {"formula": formula, "data": table}
+    limits = {
+        name: value for name in ("tolerance", "max_seconds", "max_rounds") if (value := settings.pop(name)) is not None
+    }
+    if limits and settings["search"] not in ("auto", "emc"):
+        raise _BadInput("--tolerance, --max-seconds and --max-rounds go with --search emc.")
     with _plain_messages():
+        settings["search"] = bvs.EMC(**limits) if limits else settings["search"]
         click.echo(FORMATS[form](api.select(**source, **settings)))

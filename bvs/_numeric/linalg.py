@@ -12,6 +12,11 @@ def triangular_root(matrix: FloatArray) -> FloatArray:
     return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
+def column_lengths(matrix: FloatArray) -> FloatArray:
+    """With no temporary of the matrix's size."""
+    return np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+
+
 def compress_rows(blocks: Iterable[FloatArray]) -> FloatArray:
     """A matrix with the cross-products of the stacked blocks, and no more rows than columns."""
     root = None

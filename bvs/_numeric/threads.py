@@ -1,10 +1,13 @@
 """Work shared among threads, with a progress bar and a prompt stop."""
 
+import math
 import os
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Self, TypeVar
 
 from tqdm import tqdm
@@ -28,19 +31,21 @@ class Progress:
 
     DELAY = 1.0
 
-    def __init__(self, total: float, unit: str, show: bool | None) -> None:
+    def __init__(self, total: float | None, unit: str, show: bool | None) -> None:
         hide = None if show is None else not show
         self._bar = _Bar(
-            total=round(total), unit=f" {unit}", unit_scale=True, delay=self.DELAY, leave=False, disable=hide
+            total=total and round(total), unit=f" {unit}", unit_scale=True, delay=self.DELAY, leave=False, disable=hide
         )
         self._lock = threading.Lock()
         self.cancelled = False
 
-    def advance(self, amount: float) -> None:
+    def advance(self, amount: float, note: str = "") -> None:
         if self.cancelled:
             raise CancelledError
         with self._lock:
-            self._bar.update(min(amount, self._bar.total - self._bar.n))  # the total may be an estimate
+            if note:
+                self._bar.set_postfix_str(note, refresh=False)
+            self._bar.update(min(amount, (self._bar.total or math.inf) - self._bar.n))  # a total may be an estimate
 
     def __enter__(self) -> Self:
         return self
@@ -48,6 +53,22 @@ class Progress:
     def __exit__(self, *exception: object) -> None:
         self.cancelled = True
         self._bar.close()
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C until a short update of shared state is complete."""
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield
+        return
+    received: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, frame: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if received:
+        signal.raise_signal(signal.SIGINT)
 
 
 def available_threads() -> int:

@@ -47,9 +47,27 @@ def load_ships() -> pd.DataFrame:
     return ships.drop(columns="service").assign(log_service=np.log(ships["service"]))
 
 
+def load_growth() -> pd.DataFrame:
+    """The growth `y` of 72 countries' GDP a head, 1960 to 1992, with 41 possible causes.
+
+    The figures are those of Fernandez, Ley and Steel (2001), as in `datafls` of the R package BMS.
+    """
+    return _read("growth")
+
+
+def load_gasoline() -> pd.DataFrame:
+    """The `octane` of 60 samples of gasoline, with their near-infrared spectra at 401 wavelengths.
+
+    The figures are those of Kalivas (1997), as in `gasoline` of the R package pls.
+    """
+    return _read("gasoline")
+
+
 LOADERS: dict[str, Callable[[], pd.DataFrame]] = {
     "crime": load_crime,
     "diabetes": load_diabetes,
     "absences": load_absences,
     "ships": load_ships,
+    "growth": load_growth,
+    "gasoline": load_gasoline,
 }

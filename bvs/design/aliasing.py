@@ -5,13 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bvs._errors import InputError, listing
-from bvs._numeric.linalg import independent_columns
+from bvs._numeric.linalg import column_lengths, independent_columns
 from bvs._types import BoolArray, FloatArray
-from bvs.design.reduction import Reduction
+from bvs.design.reduction import MOST_COLUMNS_TO_ROTATE, Reduction
 from bvs.design.terms import Term, column_slices
-
-# Past this, looking at all columns together would cost more than a search under a size cap.
-_MOST_COLUMNS_TO_EXAMINE = 500
 
 
 def usable_columns(reduction: Reduction, terms: Sequence[Term], always: Sequence[int]) -> BoolArray:
@@ -21,7 +18,7 @@ def usable_columns(reduction: Reduction, terms: Sequence[Term], always: Sequence
     fixed = [column for term in always for column in slices[term]]
     usable[fixed] = reduction.independent(fixed)
     residual, rounding, _ = reduction.adjust_for(np.flatnonzero(usable).tolist())
-    varies = np.linalg.norm(residual, axis=0) > rounding
+    varies = column_lengths(residual) > rounding
     if not varies[-1]:
         raise InputError(
             f"The terms in always ({listing(terms[i].label for i in always)}) fit the response exactly, "
@@ -39,10 +36,10 @@ def usable_columns(reduction: Reduction, terms: Sequence[Term], always: Sequence
     return usable
 
 
-def unexplained_lengths(root: FloatArray) -> FloatArray | None:
-    """The length of each column's residual on all the others; None if there are too many to tell."""
-    rows, columns = root.shape
-    if not 0 < columns <= min(rows - 1, _MOST_COLUMNS_TO_EXAMINE):
+def unexplained_lengths(root: FloatArray, which: list[int]) -> FloatArray | None:
+    """The length of each of these columns' residual on the others; None if there are too many to tell."""
+    rows, columns = len(root), len(which)
+    if not 0 < columns <= min(rows - 1, MOST_COLUMNS_TO_ROTATE):
         return None
-    _, singular, directions = np.linalg.svd(root, full_matrices=False)
+    _, singular, directions = np.linalg.svd(root[:, which], full_matrices=False)
     return 1 / np.linalg.norm(directions / np.hypot(singular, 1e-15)[:, None], axis=0)

@@ -1,6 +1,7 @@
 """New rows, turned into numbers exactly as the training rows were."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from bvs._errors import InputError, listing
 from bvs._types import BoolArray, FloatArray
 from bvs.design import rows
-from bvs.design.table import as_table, row_values
+from bvs.design.table import as_table, is_sparse, plain_numbers, row_values, sparse_numbers
 from bvs.design.terms import Term, design_matrix
 from bvs.design.variables import Variable
 
@@ -35,14 +36,14 @@ class RowArgument:
 class NewRows:
     """Complete rows, as numbers. Weights are on the scale of the training ones; `y` is NaN if not asked for."""
 
-    X: FloatArray
+    X: Any  # sparse rows, if the fit was to sparse columns
     offset: FloatArray
     weights: FloatArray
     trials: FloatArray
     y: FloatArray
 
     def __len__(self) -> int:
-        return len(self.X)
+        return len(self.y)
 
     def __getitem__(self, rows: Any) -> "NewRows":
         return NewRows(*(values[rows] for values in vars(self).values()))
@@ -67,6 +68,23 @@ class Encoder:
     array_columns: list[str]
     arguments: dict[str, RowArgument]
     mean_weight: float
+    is_sparse: bool
+
+    @cached_property
+    def _in_use(self) -> tuple[list[Term], list[Variable], list[str], bool]:
+        """The terms with columns, their variables, the data's columns, and whether those are the terms as they are."""
+        terms = [term for term in self.terms if term.kept]
+        variables = list(dict.fromkeys(variable for term in terms for variable in term.variables))
+        columns = list(dict.fromkeys(column for variable in variables for column in variable.columns))
+        plain = all(v.kind == "number" and not v.expression for v in variables) and all(
+            len(t.variables) == 1 for t in terms
+        )
+        return terms, variables, columns, plain
+
+    def _sparse_rows(self, new: Any) -> Any:
+        if new.shape[1] != len(self.array_columns):
+            raise InputError(f"The new data need {len(self.array_columns)} columns, not {new.shape[1]}.")
+        return sparse_numbers(new)[:, pd.Index(self.array_columns).get_indexer(self._in_use[2])].tocsr()
 
     def _table(self, new: Any) -> pd.DataFrame:
         names = self.array_columns
@@ -77,7 +95,7 @@ class Encoder:
         elif isinstance(new, np.ndarray) and new.shape == (len(names),):
             new = new[None]
         table = as_table(new, "The new data")
-        if not isinstance(new, np.ndarray | list) and not hasattr(new, "toarray"):
+        if not isinstance(new, np.ndarray | list):
             return table
         if list(table.columns) != [f"x{j}" for j in range(table.shape[1])]:
             return table
@@ -101,25 +119,28 @@ class Encoder:
 
     def encode(self, new: Any, row_arguments: dict[str, Any], y: Any = None, with_response: bool = False) -> NewTable:
         """`row_arguments` has those of the offset, weights and trials that are needed; None looks in `new`."""
-        table = self._table(new)
-        terms = [term for term in self.terms if term.kept]
-        variables = list(dict.fromkeys(variable for term in terms for variable in term.variables))
-        read = [*variables, self.response] if with_response and y is None else variables
-        needed = list(dict.fromkeys(column for variable in read for column in variable.columns))
-        if absent := [column for column in needed if column not in table.columns]:
+        terms, variables, needed, plain = self._in_use
+        new = new.toarray() if is_sparse(new) and not self.is_sparse else new
+        table, X = self._table(new), self._sparse_rows(new) if is_sparse(new) else None
+        of_response = self.response.columns if with_response and y is None else []
+        known = set(table.columns)
+        if absent := [column for column in (needed if X is None else []) + of_response if column not in known]:
             raise InputError(f"The new data have no column {listing(absent)}. Add what the fit was made with.")
+        if X is None and plain:
+            X = plain_numbers(table, needed)
         extras, cautions = self._row_arguments(table, row_arguments)
         if y is not None:
             extras["y"] = row_values(y, "y", table)
 
-        used = [*(table[column] for column in needed), *extras.values()]
+        used = [*(table[column] for column in (needed if X is None else []) + of_response), *extras.values()]
         incomplete, culprits = rows.missing_cells(used, np.ones(len(table), dtype=bool))
         index, n = table.index, (~incomplete).sum()
         if culprits:
             table, extras = table[~incomplete], {name: column[~incomplete] for name, column in extras.items()}
-        X, response = np.zeros((0, sum(len(term.kept) for term in terms))), np.full(n, np.nan)
-        if n:
+            X = None if X is None else X[~incomplete]
+        if X is None and n:
             X = design_matrix(terms, {variable: variable.read(table) for variable in variables}, n)
+        X, response = np.zeros((0, sum(len(term.kept) for term in terms))) if X is None else X, np.full(n, np.nan)
         if n and with_response:
             response = np.ravel(self.response.read(table) if y is None else self.response.encode(extras["y"])) * 1.0
         numbers = [

@@ -11,7 +11,7 @@ from bvs._types import FloatArray
 from bvs.design import cells, rows
 from bvs.design import formula as formulas
 from bvs.design.encoder import Encoder, RowArgument
-from bvs.design.table import as_table, row_values
+from bvs.design.table import as_table, is_sparse, plain_numbers, row_values, sparse_numbers
 from bvs.design.terms import design_matrix, make_terms
 from bvs.design.variables import Variable
 
@@ -21,7 +21,7 @@ class Observations:
     """The rows in use. A categorical response holds the positions of its levels. Weights are as given."""
 
     encoder: Encoder
-    X: FloatArray
+    X: Any  # an array, which may be the user's own, or sparse columns
     y: pd.Series
     weights: FloatArray
     trials: FloatArray
@@ -31,6 +31,12 @@ class Observations:
     @property
     def n(self) -> int:
         return int(self.trials.sum())
+
+    @property
+    def unit_weights(self) -> FloatArray:
+        """Weights times trials, scaled to add up to n."""
+        weights = self.weights * self.trials
+        return weights * (self.n / weights.sum())
 
 
 def _table_and_formula(
@@ -44,8 +50,9 @@ def _table_and_formula(
         response = row_values(y, "y", table)
         if response.name in table.columns and table[response.name].equals(response) and not isinstance(y, str):
             raise InputError(f"X holds the response {response.name!r}. Drop that column from X.")
+        columns = [f"x{j}" for j in range(X.shape[1])] if is_sparse(X) else list(table.columns)
         excluded = [*reserved, y] if isinstance(y, str) else reserved
-        return table, formulas.all_columns(list(table.columns), excluded), response
+        return table, formulas.all_columns(columns, excluded), response
     raise InputError("Give either a formula and data, as in ('y ~ .', table), or X= and y=.")
 
 
@@ -66,7 +73,12 @@ def observe(formula: Any, data: Any, X: Any, y: Any, **row_arguments: Any) -> Ob
     else:
         response, response_table = Variable(response_column.name), response_column.to_frame()
 
-    used = [table[name] for name in predictors] + [response_table[name] for name in response.columns]
+    # A table of nothing but numbers, however wide, needs no work column by column.
+    matrix = sparse_numbers(X) if is_sparse(X) else None
+    if matrix is None and all(len(term) == 1 and not term[0].is_expression for term in parsed.terms):
+        matrix = plain_numbers(table, predictors)
+    unread = predictors if matrix is None else []
+    used = [table[name] for name in unread] + [response_table[name] for name in response.columns]
     wanted = np.ones(len(table), dtype=bool)
     for name in extras.keys() & {"weights", "trials"}:
         wanted &= cells.to_numbers(extras[name]) != 0
@@ -77,14 +89,15 @@ def observe(formula: Any, data: Any, X: Any, y: Any, **row_arguments: Any) -> Ob
     numbers = {name: rows.row_numbers(column[keep], name) for name, column in extras.items()}
     if numbers.get("trials", keep).sum() <= 2 or keep.sum() < 2:
         raise InputError(f"Only {keep.sum()} rows can be used, and a regression needs at least 3. Add rows.")
-    array_columns = table.columns[table.columns.isin(predictors)].tolist()
+    array_columns = predictors if is_sparse(X) else table.columns[table.columns.isin(predictors)].tolist()
     if not keep.all():
-        table, response_table = table.loc[keep, predictors], response_table.loc[keep, response.columns]
+        table, response_table = table.loc[keep, unread], response_table.loc[keep, response.columns]
+        matrix = None if matrix is None else matrix[keep]
 
     outcome = np.asarray(response.learn(response_table), dtype=float).reshape(len(table), -1)
     if outcome.shape[1] != 1:
         raise InputError(f"The response {response.label} has {outcome.shape[1]} columns. Give one response.")
-    values = {variable: variable.learn(table) for variable in variables.values()}
+    values = {variable: variable.learn(table) for variable in variables.values() if matrix is None}
     terms = make_terms([tuple(variables[source] for source in term) for term in parsed.terms])
     labels = pd.Index([term.label for term in terms])
     if labels.has_duplicates:
@@ -93,8 +106,8 @@ def observe(formula: Any, data: Any, X: Any, y: Any, **row_arguments: Any) -> Ob
     weights = numbers.get("weights", np.ones(len(table)))
     arguments = {name: RowArgument(name, named.get(name)) for name in given}
     return Observations(
-        Encoder(terms, response, array_columns, arguments, float(weights.mean())),
-        design_matrix(terms, values, len(table)),
+        Encoder(terms, response, array_columns, arguments, float(weights.mean()), is_sparse(X)),
+        design_matrix(terms, values, len(table)) if matrix is None else matrix,
         pd.Series(outcome[:, 0], index=table.index, name=response.label),
         weights,
         numbers.get("trials", np.ones(len(table))),

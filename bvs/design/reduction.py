@@ -5,18 +5,20 @@ from typing import Self
 
 import numpy as np
 
-from bvs._numeric.linalg import compress_rows, independent_columns
+from bvs._numeric.linalg import column_lengths, compress_rows, independent_columns
 from bvs._types import BoolArray, FloatArray, IntArray
 
 # Bounds on a column's rounding error: from arithmetic, relative to its spread, and from storage,
 # relative to its size. The second is what matters for a timestamp.
 _ARITHMETIC_ERROR = 1e-11
 _STORAGE_ERROR = 1e-14
+# With more columns than this, the rows are not rotated: that would cost more than it saves.
+MOST_COLUMNS_TO_ROTATE = 500
 
 
 @dataclass(frozen=True)
 class Reduction:
-    """The columns of [X, y], centred and weighted, then rotated to at most as many rows as columns.
+    """The columns of [X, y], centred and weighted, then (unless very many) rotated to no more rows than columns.
 
     Column j of the data is `centre[j] + length[j] * root[:, j]`, in the rotated rows. `root` has columns
     of length 1, or 0 where the data's are constant, and `rounding` bounds the length of their errors.
@@ -43,6 +45,8 @@ class Reduction:
 
     def adjust_for(self, columns: list[int]) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Regress every column on these independent ones: the residuals, their rounding, the slopes."""
+        if not columns:
+            return self.root, self.rounding, np.zeros((0, len(self.rounding)))
         basis, triangle = np.linalg.qr(self.root[:, columns])
         overlap = basis.T @ self.root
         slopes = np.linalg.solve(triangle, overlap)
@@ -58,7 +62,8 @@ def reduce_rows(X: FloatArray, y: FloatArray, weights: FloatArray) -> Reduction:
     # Dividing by the largest deviation keeps squares from overflowing or vanishing.
     high, low = np.append(X.max(axis=0), y.max()), np.append(X.min(axis=0), y.min())
     unit = np.where(high > low, np.maximum(high - rough, rough - low), 1.0)
-    step = max(2048, 4 * columns)
+    rotate = columns <= MOST_COLUMNS_TO_ROTATE
+    step = 2048 if rotate else n
 
     def block(start: int) -> FloatArray:
         rows = slice(start, start + step)
@@ -69,14 +74,16 @@ def reduce_rows(X: FloatArray, y: FloatArray, weights: FloatArray) -> Reduction:
         values *= np.sqrt(weights[rows, None])
         return values
 
-    # The leading column of ones takes up what rounding left of the means.
-    stacked = compress_rows(map(block, range(0, n, step)))
-    ones, rest = stacked[:, 0], stacked[:, 1:]
-    leftover = ones @ rest / (ones @ ones)
-    root = compress_rows([rest - np.outer(ones, leftover)])
-    spread = np.linalg.norm(root, axis=0)
+    # The leading column of ones takes up what rounding left of the means. A wide table is changed in place.
+    stacked = compress_rows(map(block, range(0, n, step))) if rotate else block(0)
+    ones, root = stacked[:, 0], stacked[:, 1:]
+    leftover = ones @ root / (ones @ ones)
+    for start in range(0, columns + 1, 256):
+        root[:, start : start + 256] -= np.outer(leftover[start : start + 256], ones).T
+    root = compress_rows([root]) if rotate else root
+    spread = column_lengths(root)
     stored = _STORAGE_ERROR * np.sqrt(weights.sum()) * np.abs(rough) / unit
     varies = (high > low) & (spread > stored)
     spread = np.where(varies, spread, 1.0)
-    rounding = _ARITHMETIC_ERROR + varies * stored / spread
-    return Reduction(root * varies / spread, rough + leftover * unit, spread * unit, rounding)
+    root *= varies / spread
+    return Reduction(root, rough + leftover * unit, spread * unit, _ARITHMETIC_ERROR + varies * stored / spread)

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from bvs._errors import InputError, listing
+from bvs._numeric.linalg import column_lengths
 from bvs._types import BoolArray, FloatArray, IntArray
 from bvs.design.aliasing import unexplained_lengths, usable_columns
 from bvs.design.encoder import Encoder
 from bvs.design.observations import Observations
 from bvs.design.reduction import Reduction, reduce_rows
+from bvs.design.table import is_sparse
 from bvs.design.terms import Term, column_slices, find_terms
 
 # A column that the others explain to within this share of its length is a difficult one.
@@ -57,23 +59,52 @@ class Design:
     def columns_of(self, terms: list[int]) -> list[int]:
         return [column for term in terms for column in self.slices[term]]
 
-    def standardizer(self, scale_numbers: bool) -> FloatArray:
-        """The matrix that turns slopes into those of standardised columns.
+    def standardizer(self, scale_numbers: bool) -> Any:
+        """The sparse matrix that turns the candidates' slopes into those of standardised columns.
 
         A numeric column is divided by its standard deviation, if asked. A term with a factor is made
         orthogonal to its margins and then orthonormal, so that its coding does not matter.
         """
-        data = self.reduction.root[:, :-1] * self.reduction.length[:-1] / np.sqrt(self.n)
-        matrix = np.diag(self.reduction.length[:-1] / np.sqrt(self.n) if scale_numbers else np.ones(data.shape[1]))
-        standard = data / np.diag(matrix)
+        from scipy.sparse import csc_array
+
+        sd = self.reduction.length[:-1] / np.sqrt(self.n)
+        diagonal = sd.copy() if scale_numbers else np.ones(len(sd))
+        standard: dict[int, FloatArray] = {}
+        rows, columns, values = [np.arange(len(sd))], [np.arange(len(sd))], [diagonal]
         for term, own in zip(self.terms, self.slices, strict=True):
             if term.has_factor and own:
-                margins = self.columns_of(list(term.margins))
-                length = np.linalg.norm(standard[:, margins], axis=0)
-                slopes = np.linalg.lstsq(standard[:, margins] / length, data[:, own])[0] / length[:, None]
-                matrix[np.ix_(margins, own)] = slopes
-                standard[:, own], matrix[np.ix_(own, own)] = np.linalg.qr(data[:, own] - standard[:, margins] @ slopes)
+                margins, data = self.columns_of(list(term.margins)), self.reduction.root[:, own] * sd[own]
+                known = [standard.get(c, self.reduction.root[:, c] * sd[c] / (diagonal[c] or 1)) for c in margins]
+                basis = np.reshape(known, (len(margins), len(data))).T
+                length = column_lengths(basis)
+                slopes = np.linalg.lstsq(basis / length, data)[0] / length[:, None]
+                new, triangle = np.linalg.qr(data - basis @ slopes)
+                standard.update(zip(own, new.T, strict=True))
+                diagonal[own] = 0
+                rows.append(np.repeat([*margins, *own], len(own)))
+                columns.append(np.tile(own, len(margins) + len(own)))
+                values.append(np.vstack([slopes, triangle]).ravel())
+        matrix = csc_array((np.concatenate(values), (np.concatenate(rows), np.concatenate(columns))), (len(sd),) * 2)
+        order = self.columns_of(self.candidates)
+        matrix = matrix[:, order][order]
+        matrix.eliminate_zeros()
+        matrix.sort_indices()
         return matrix
+
+    def restricted(self, observed: Observations, y: FloatArray, candidates: list[int]) -> tuple["Design", Observations]:
+        """The same problem with only these candidates, as dense columns. The other terms have none."""
+        wanted = {*self.always, *candidates}
+        wanted.update(margin for term in candidates for margin in self.terms[term].margins)
+        terms = [term if i in wanted else _without_columns(term) for i, term in enumerate(self.terms)]
+        X = observed.X[:, self.source_columns[self.columns_of(sorted(wanted))]]
+        observed = replace(observed, X=X.toarray() if is_sparse(X) else X)
+        encoder, reduction = replace(self.encoder, terms=terms), reduce_rows(observed.X, y, observed.unit_weights)
+        design = replace(self, encoder=encoder, reduction=reduction, source_columns=np.arange(X.shape[1]))
+        return replace(design, candidates=candidates), observed
+
+
+def _without_columns(term: Term) -> Term:
+    return Term(term.variables, term.by_contrasts, term.margins, ())
 
 
 def make_design(observed: Observations, y: FloatArray, always: Any, heredity: bool) -> Design:
@@ -82,8 +113,9 @@ def make_design(observed: Observations, y: FloatArray, always: Any, heredity: bo
     fixed = find_terms(terms, () if always is None else always, "always")
     if heredity:
         fixed = sorted({*fixed, *(margin for term in fixed for margin in terms[term].margins)})
-    weights = observed.weights * observed.trials
-    reduction = reduce_rows(observed.X, y, weights * (observed.n / weights.sum()))
+    if is_sparse(observed.X):
+        return _sparse_design(observed, y, fixed)
+    reduction = reduce_rows(observed.X, y, observed.unit_weights)
     if not reduction.root[:, -1].any():
         raise InputError(f"The response {observed.encoder.response.label!r} is constant. Check that column.")
 
@@ -110,6 +142,38 @@ def make_design(observed: Observations, y: FloatArray, always: Any, heredity: bo
     return _arrange(design)
 
 
+def _sparse_design(observed: Observations, y: FloatArray, always: list[int]) -> Design:
+    """Each term is one column. Centring would fill them in, so the reduction has their moments and no rows."""
+    X, weights, terms = observed.X, observed.unit_weights, observed.encoder.terms
+    few = replace(
+        observed, X=X[:, always].toarray(), encoder=replace(observed.encoder, terms=[terms[i] for i in always])
+    )
+    fixed = make_design(few, y, [terms[i].label for i in always], heredity=False)
+    centre, squares = weights @ X / observed.n, weights @ X.power(2)
+    length = np.sqrt(np.maximum(squares - observed.n * centre**2, 0))
+    varies = length > 1e-6 * np.sqrt(squares)
+    usable = varies.copy()
+    usable[always] = [bool(term.kept) for term in fixed.terms]
+    constant = [terms[i].label for i in np.flatnonzero(~varies) if i not in always]
+    kept = np.flatnonzero(usable)
+    parts = (centre[kept], fixed.reduction.centre[-1]), (length[kept], fixed.reduction.length[-1])
+    reduction = Reduction(
+        np.zeros((0, len(kept) + 1)), np.append(*parts[0]), np.append(*parts[1]), np.full(len(kept) + 1, 1e-11)
+    )
+    return Design(
+        replace(
+            observed.encoder, terms=[t if keep else _without_columns(t) for t, keep in zip(terms, usable, strict=True)]
+        ),
+        reduction,
+        kept,
+        observed.n,
+        always,
+        np.setdiff1d(kept, always).tolist(),
+        may_be_aliased=True,
+        cautions=fixed.cautions + [f"No model uses {listing(constant)}: dropped as constant."] * bool(constant),
+    )
+
+
 def _dropped_terms(terms: list[Term], reduction: Reduction, usable: BoolArray) -> list[str]:
     constant: list[str] = []
     aliased: list[str] = []
@@ -129,7 +193,7 @@ def _arrange(design: Design) -> Design:
     residual, rounding, _ = design.reduction.adjust_for(design.columns_of(design.always))
     columns = design.columns_of(design.candidates)
     unexplained: FloatArray = np.ones(len(rounding))
-    lengths = unexplained_lengths(residual[:, columns]) if len(columns) + len(design.always) < design.n else None
+    lengths = unexplained_lengths(residual, columns) if len(columns) + len(design.always) < design.n else None
     aliased, cautions = lengths is None, list(design.cautions)
     if lengths is not None:
         unexplained[columns] = lengths
@@ -150,7 +214,7 @@ def _arrange(design: Design) -> Design:
                 "coefficients huge and unstable. Drop one if it is a rounded total; centre or use poly() if not."
             )
     required = {margin for term in design.candidates for margin in design.terms[term].margins}
-    overlap = residual[:, -1] @ residual / np.maximum(np.linalg.norm(residual, axis=0), rounding)
+    overlap = residual[:, -1] @ residual / np.maximum(column_lengths(residual), rounding)
 
     def priority(i: int) -> tuple[Any, ...]:
         own = slice(design.slices[i].start, design.slices[i].stop)
@@ -158,7 +222,12 @@ def _arrange(design: Design) -> Design:
         if len(design.slices[i]) > 1:
             strength = np.linalg.norm(np.linalg.qr(residual[:, own])[0].T @ residual[:, -1])
         order = len(design.terms[i].variables) if i in required else np.inf
-        return order, unexplained[own].min() > _COLLINEAR, -len(design.slices[i]), -round(float(strength), 9)
+        return (
+            order,
+            lengths is None or unexplained[own].min() > _COLLINEAR,
+            -len(design.slices[i]),
+            -round(float(strength), 9),
+        )
 
     return replace(
         design, candidates=sorted(design.candidates, key=priority), may_be_aliased=aliased, cautions=cautions

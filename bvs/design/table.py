@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bvs._errors import InputError, listing, unknown
+from bvs._types import FloatArray
 from bvs.design.files import read_table
 
 # The name of the index that an array gets, whose rows have no labels of their own.
@@ -31,18 +32,46 @@ def as_table(data: Any, argument: str) -> pd.DataFrame:
     return data
 
 
+def is_sparse(data: Any) -> bool:
+    return hasattr(data, "tocsc")
+
+
+def sparse_numbers(data: Any) -> Any:
+    """A scipy.sparse matrix as compressed columns of finite floats."""
+    from scipy.sparse import csc_array
+
+    matrix = csc_array(data, dtype=float, copy=True)
+    matrix.sum_duplicates()
+    if len(faults := np.flatnonzero(~np.isfinite(matrix.data))):
+        column = np.searchsorted(matrix.indptr, faults[0], side="right") - 1
+        raise InputError(f"'x{column}' is missing or infinite in row {matrix.indices[faults[0]]}. Correct that value.")
+    return matrix
+
+
+def plain_numbers(table: pd.DataFrame, columns: list[str]) -> FloatArray | None:
+    """These columns at once, with no copy if possible, if all are finite numbers. None if any needs a closer look."""
+    if not columns:
+        return None
+    chosen = table if list(table.columns) == columns else table[columns]
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(chosen.dtypes)):
+        return None
+    matrix = chosen.to_numpy(dtype=float)
+    with np.errstate(all="ignore"):
+        return matrix if np.isfinite(matrix.sum()) else None
+
+
 def _from_columns(data: Any) -> pd.DataFrame:
     if isinstance(data, Mapping):
         return pd.DataFrame(data)
     if isinstance(data, pd.Series):
         return data.to_frame("x0" if data.name is None else data.name)
-    if hasattr(data, "toarray"):
-        data = data.toarray()
+    if is_sparse(data):
+        return pd.DataFrame(index=pd.RangeIndex(data.shape[0], name=_POSITION))  # its columns are read apart
     if np.ndim(data) not in (1, 2):
         raise ValueError(f"it is a {type(data).__name__} with {np.ndim(data)} dimensions")
     table = pd.DataFrame(data, copy=False)
     table.index = table.index.rename(_POSITION)
-    return table.rename(columns=lambda name: name if isinstance(name, str) else f"x{name}")
+    return table.set_axis([name if isinstance(name, str) else f"x{name}" for name in table.columns], axis=1)
 
 
 def require_columns(table: pd.DataFrame, names: Collection[str]) -> None:

@@ -54,8 +54,11 @@ def make_terms(products: Sequence[tuple[Variable, ...]]) -> list[Term]:
     position = {frozenset(variables): i for i, variables in enumerate(products)}
     terms = []
     for variables in products:
+        if len(variables) == 1:
+            terms.append(Term(variables, (True,), (), tuple(range(len(variables[0].suffixes)))))
+            continue
         whole = frozenset(variables)
-        by_contrasts = tuple(len(whole) == 1 or whole - {variable} in position for variable in variables)
+        by_contrasts = tuple(whole - {variable} in position for variable in variables)
         parts = [frozenset(part) for size in range(1, len(whole)) for part in combinations(variables, size)]
         margins = sorted(position[part] for part in parts if part in position)
         width = int(np.prod([len(names) for names in map(Variable.column_names, variables, by_contrasts)]))

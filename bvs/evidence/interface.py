@@ -5,7 +5,8 @@ the model of some size, and drops terms by going back to a smaller size. It neve
 time, but a block of models around one on the stack, which is what lets the work be vectorised.
 
 The three operations are compiled. Each kind of evidence keeps its state in a NamedTuple of its own and
-registers its version with `implements`. Terms are numbered in the order of the search.
+registers its version with `implements`. Terms are numbered in the order of the search. A sampler,
+which moves freely, uses `flips.py`.
 """
 
 from dataclasses import dataclass
@@ -79,7 +80,7 @@ def add_moments(
 
 
 class Scorer(Protocol):
-    """The part of the evidence that a search uses."""
+    """The part of the evidence that enumeration uses."""
 
     @property
     def n_sums(self) -> int:

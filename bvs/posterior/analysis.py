@@ -12,12 +12,13 @@ from bvs.evidence.flat import FlatEvidence
 from bvs.evidence.interface import Evidence, Moments
 from bvs.posterior.correction import Correction, correct
 from bvs.posterior.outcome import Outcome
+from bvs.posterior.searching import Sampling
 from bvs.priors import ModelPrior, Prior
-from bvs.search.enumeration import enumerate_models
+from bvs.search.enumeration import enumerate_models, is_quick
 from bvs.search.result import SearchResult
 from bvs.search.sample import ModelSample, Reservoir, WeightedModels
 from bvs.space import ModelSpace
-from bvs.space.counting import prior_log_odds
+from bvs.space.counting import estimated_prior_log_odds, prior_log_odds
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,11 @@ class Analysis:
     prior: Prior
     model_prior: ModelPrior
     space: ModelSpace
-    evidence: Evidence
-    searched: SearchResult
     threads: int | None
     progress: bool | None
+    evidence: Evidence
+    searched: SearchResult
+    sampling: Sampling | None  # None after enumeration
 
     @cached_property
     def correction(self) -> Correction | None:
@@ -45,18 +47,22 @@ class Analysis:
 
     @cached_property
     def moments(self) -> Moments:
-        moments = self.evidence.moments(self.searched.sums)
-        if self.correction is None:
+        """The sums give each coefficient's moments given inclusion, and the best estimate of that is applied."""
+        searched, moments = self.searched, self.evidence.moments(self.searched.sums)
+        if self.correction is None and searched.summed is None:
             return moments
-        before, after = (
-            (self.by_column(r.included, 1), self.by_column(r.excluded, 0)) for r in (self.searched, self.result)
+        summed = (searched.included, searched.excluded) if searched.summed is None else searched.summed
+        mean, variance = map(
+            np.nan_to_num, moments.given_inclusion(self.by_column(summed[0], 1), self.by_column(summed[1], 0))
         )
-        mean, variance = moments.given_inclusion(*before)
-        mean, variance = (
-            np.nan_to_num(mean) + self.correction.audit.shift,
-            np.nan_to_num(variance) * self.correction.audit.stretch,
-        )
-        return Moments(after[0] * mean, after[0] * (variance + after[1] * mean**2))
+        if self.correction:
+            mean, variance = mean + self.correction.audit.shift, variance * self.correction.audit.stretch
+        included, excluded = self.by_column(self.result.included, 1), self.by_column(self.result.excluded, 0)
+        return Moments(included * mean, included * (variance + excluded * mean**2))
+
+    @property
+    def error(self) -> FloatArray:
+        return self.by_term(np.zeros(self.space.p) if self.result.error is None else self.result.error, 0, 0)
 
     def by_column(self, values: FloatArray, always: float) -> FloatArray:
         """Spread the candidates' values over the intercept and the design's columns."""
@@ -82,6 +88,8 @@ class Analysis:
     def prior_log_odds(self) -> FloatArray:
         if not self.space.has_heredity:
             return self.by_term(prior_log_odds(self.space), np.inf, -np.inf)
+        if self.sampling and not is_quick(self.space, FlatEvidence().operations):
+            return self.by_term(estimated_prior_log_odds(self.space), np.inf, -np.inf)
         nothing = Reservoir(self.space, size=0)
         prior = enumerate_models(self.space, FlatEvidence(), nothing, self.threads, self.progress)
         with np.errstate(divide="ignore"):
@@ -92,9 +100,9 @@ class Analysis:
         return self.result.sample.weighted()
 
     def ranked_sample(self, top: int) -> ModelSample:
-        """A sample that is sure to hold the best `top` models, from a new search if need be."""
+        """A sample that is sure to hold the best `top` models, from a new search if need be; or the chains' own."""
         top = min(top, self.result.n_models)
-        if top <= self.result.sample.n_ranked:
+        if self.sampling or top <= self.result.sample.n_ranked:
             return self.result.sample
         reservoir = Reservoir(self.space, n_best=top)
         sample = enumerate_models(self.space, self.evidence, reservoir, self.threads, self.progress).sample

@@ -46,6 +46,18 @@ def _of_audit(analysis: Analysis) -> list[str]:
     ]
 
 
+def _of_sampling(analysis: Analysis) -> list[str]:
+    if not analysis.sampling or (run := analysis.sampling.run).converged:
+        return []
+    worst = int(analysis.error.argmax())
+    return [
+        f"The sampler was stopped by {run.stopped_by} after {run.rounds} rounds, before it converged: the largest "
+        f"error is {analysis.error[worst]:.3f}, for {analysis.design.labels[worst]!r}, and R-hat is "
+        f"{run.inclusion.r_hat:.2f}. Go on with post.resume(), allow more max_seconds, or set a max_size."
+    ]
+
+
 def find_cautions(analysis: Analysis) -> list[str]:
     of_evidence = analysis.evidence.cautions(analysis.result.sample.best, analysis.searched.sums)
-    return analysis.design.cautions + of_evidence + _of_fits(analysis) + _of_audit(analysis) + _of_cap(analysis)
+    of_search = _of_fits(analysis) + _of_audit(analysis) + _of_cap(analysis) + _of_sampling(analysis)
+    return analysis.design.cautions + of_evidence + of_search

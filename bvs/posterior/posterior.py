@@ -1,11 +1,13 @@
 """The one result type."""
 
+import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bvs._errors import check_count, check_number
+from bvs._errors import BVSWarning, check_count, check_number
 from bvs.posterior import prediction
 from bvs.posterior.analysis import Analysis
 from bvs.posterior.cautions import find_cautions
@@ -17,7 +19,7 @@ from bvs.posterior.summary import summary_table, summary_text
 class Posterior:
     """The posterior over models and their coefficients, as `bvs.select` returns it.
 
-    Inclusion probabilities, means and standard deviations are exact sums over all models. The rest comes
+    After enumeration, inclusion probabilities, means and standard deviations are sums over all models. The rest comes
     from the likeliest models and a weighted sample of all the others; `diagnostics` has its error.
 
     Attributes
@@ -33,6 +35,8 @@ class Posterior:
         self._estimators: dict[str, Estimator] = {}
         self.seed = seed
         self.warnings = find_cautions(analysis)
+        for caution in self.warnings:
+            warnings.warn(caution, BVSWarning, stacklevel=3)
 
     def _estimator(self, name: str = "bma") -> Estimator:
         if str(name) not in self._estimators:
@@ -40,7 +44,7 @@ class Posterior:
         return self._estimators[str(name)]
 
     def __repr__(self) -> str:
-        return summary_text(self._analysis, self.summary(), self.warnings)
+        return summary_text(self._analysis, self.summary(), self.warnings, self.seed)
 
     @property
     def inclusion(self) -> pd.Series:
@@ -50,8 +54,8 @@ class Posterior:
 
     @property
     def inclusion_error(self) -> pd.Series:
-        """The error of each inclusion probability, which is 0 after enumeration."""
-        return (0.0 * self.inclusion).rename("error")
+        """Each inclusion probability's Monte Carlo standard error, which is 0 after enumeration."""
+        return pd.Series(self._analysis.error, index=self.inclusion.index, name="error")
 
     @property
     def family(self) -> str:
@@ -60,7 +64,23 @@ class Posterior:
     @property
     def converged(self) -> bool:
         """Whether the search reached its goal, as enumeration always does."""
-        return True
+        return self._analysis.sampling is None or self._analysis.sampling.run.converged
+
+    def resume(
+        self, tolerance: float | None = None, max_seconds: float | None = None, max_rounds: int | None = None
+    ) -> "Posterior":
+        """Go on sampling, to the same result as one run with these settings. This result stays as it is.
+
+        None keeps the run's `tolerance` and `max_seconds`, and sets no limit on the rounds in all.
+        """
+        analysis = self._analysis
+        if analysis.sampling is None:
+            return self
+        run, given = analysis.sampling.run, {"tolerance": tolerance, "max_seconds": max_seconds}
+        settings = replace(run.settings, max_rounds=max_rounds, **{k: v for k, v in given.items() if v is not None})  # type: ignore[arg-type]
+        sampling = replace(analysis.sampling, run=run.resumed(settings))
+        evidence, searched = sampling.finish()
+        return Posterior(replace(analysis, evidence=evidence, searched=searched, sampling=sampling), self.seed)
 
     @property
     def n_obs(self) -> int:
@@ -76,7 +96,8 @@ class Posterior:
         """
         analysis = self._analysis
         return {
-            "search": "enumerate",
+            "search": "emc" if analysis.sampling else "enumerate",
+            **(analysis.sampling.run.report() if analysis.sampling else {}),
             "n_models": analysis.result.n_models,
             "max_size": analysis.space.max_size,
             "max_columns": analysis.space.max_columns,
@@ -121,7 +142,9 @@ class Posterior:
         some, every = analysis.find(any_of, "any_of"), analysis.find(all_of, "all_of")
         none = analysis.find(none_of, "none_of")
         if len(some + every + none) == 1:
-            return float((analysis.excluded[none] if none else analysis.included[some + every])[0]), 0.0
+            return float((analysis.excluded[none] if none else analysis.included[some + every])[0]), float(
+                analysis.error[some + every + none][0]
+            )
         sample = analysis.weighted
         holds = np.full(len(sample.models), not some)
         for term in some:

@@ -24,7 +24,7 @@ def summary_table(average: Estimator) -> pd.DataFrame:
         "prior_inclusion": prior_inclusion,
         "inclusion": analysis.included,
         "bayes_factor": bayes_factor,
-        "error": np.zeros(len(prior)),
+        "error": analysis.error,
         "mean": np.append(moments.mean, [np.nan, 0.0])[column],
         "sd": np.sqrt(np.append(moments.variance, [np.nan, 0.0]))[column],
     }
@@ -37,17 +37,26 @@ def _printable(text: str) -> str:
 
 
 def _aligned(table: pd.DataFrame) -> list[str]:
-    formats = {"prior_inclusion": ".3f", "inclusion": ".3f", "bayes_factor": ".3g", "mean": ".4g", "sd": ".4g"}
+    formats = {
+        "prior_inclusion": ".3f",
+        "inclusion": ".3f",
+        "error": ".4f",
+        "bayes_factor": ".3g",
+        "mean": ".4g",
+        "sd": ".4g",
+    }
     headings = {"prior_inclusion": "prior", "bayes_factor": "Bayes factor"}
     names = ["term", *map(_printable, table.index)]
     columns = [[name.ljust(max(map(len, names))) for name in names]]
+    if not table["error"].any():
+        del formats["error"]
     for name, form in formats.items():
         cells = [headings.get(name, name), *("" if np.isnan(x) else format(x, form) for x in table[name])]
         columns.append([cell.rjust(max(map(len, cells))) for cell in cells])
     return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
-def summary_text(analysis: Analysis, table: pd.DataFrame, cautions: list[str]) -> str:
+def summary_text(analysis: Analysis, table: pd.DataFrame, cautions: list[str], seed: int) -> str:
     design, sample = analysis.design, analysis.result.sample
     unit = "trials" if "trials" in design.encoder.arguments else "rows"
     lines = [
@@ -56,6 +65,12 @@ def summary_text(analysis: Analysis, table: pd.DataFrame, cautions: list[str]) -
         f"Prior: {analysis.prior}; model prior: {analysis.model_prior}",
         f"Search: all {analysis.result.n_models:,} models of {analysis.space.p:,} candidate terms",
     ]
+    if analysis.sampling:
+        run = analysis.sampling.run
+        state = "converged" if run.converged else "NOT converged"
+        lines[-1] = (
+            f"Search: EMC over {analysis.space.p:,} candidate terms, {state} after {run.rounds} rounds (seed {seed})"
+        )
     if analysis.correction:
         found = analysis.correction.report()
         lines.append(

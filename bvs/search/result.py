@@ -16,3 +16,6 @@ class SearchResult:
     sample: ModelSample
     n_models: int
     failures: IntArray  # the fits that did not converge: those with each term, and last all of them
+    # After sampling: the standard errors, and each term's masses in and out among the models behind `sums`.
+    error: FloatArray | None = None
+    summed: FloatArray | None = None

@@ -24,20 +24,26 @@ _LEAST_LOG_PRIORITY = -400.0
 
 
 @kernel
-def _add_masses(models: ModelArray, weight: FloatArray, masses: FloatArray) -> None:
+def _add_masses(models: ModelArray, weight: FloatArray, terms: IntArray, masses: FloatArray) -> None:
     for m in range(len(models)):
         i = 0
-        for term in range(masses.shape[1]):
-            has = i < models.shape[1] and models[m, i] == term
-            masses[0 if has else 1, term] += weight[m]
-            i += has
+        while i < models.shape[1] and models[m, i] >= 0:
+            masses[0, models[m, i]] += weight[m]
+            i += 1
+        for term in terms:
+            has = False
+            for j in range(i):
+                has |= models[m, j] == term
+            masses[1, term] += 0.0 if has else weight[m]
 
 
 def masses_by_term(models: ModelArray, weight: FloatArray, p: int) -> FloatArray:
     """The total weight of the models with each term (row 0), and of those without it (row 1)."""
-    masses = np.zeros((2, p))
-    _add_masses(models, weight, masses)
-    return masses
+    first, second = np.zeros((2, 2, p))
+    _add_masses(models, weight, np.zeros(0, dtype=np.int64), first)
+    likely = first[0] > 0.99 * weight.sum()  # where a subtraction would cancel
+    _add_masses(models, weight, np.flatnonzero(likely), second)
+    return np.array([first[0], np.where(likely, second[1], weight.sum() - first[0])])
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class WeightedModels:
     weight: FloatArray
     log_bayes_factor: FloatArray
     tail: BoolArray
+    effective_size: float = np.inf  # of the chains that the models came from, if any
 
     @property
     def tail_mass(self) -> float:
@@ -58,12 +65,14 @@ class WeightedModels:
         """The standard error of the total weight of the flagged models."""
         n = self.tail.sum()
         share = ((holds & self.tail).sum() + 0.5) / (n + 1)
-        return float(self.tail_mass * np.sqrt(share * (1 - share) / max(n, 1)))
+        whole = (self.weight[holds].sum() + 0.5 / self.effective_size) / (1 + 1 / self.effective_size)
+        from_chains = max(whole * (1 - whole), 0) / self.effective_size
+        return float(np.sqrt(self.tail_mass**2 * share * (1 - share) / max(n, 1) + from_chains))
 
     @property
     def greatest_error(self) -> float:
         """The most that the standard error of any probability can be."""
-        return float(self.tail_mass / (2 * np.sqrt(max(self.tail.sum(), 1))))
+        return float(np.sqrt(self.tail_mass**2 / max(self.tail.sum(), 1) + 1 / self.effective_size) / 2)
 
 
 @dataclass(frozen=True)
@@ -77,10 +86,13 @@ class ModelSample:
     # An audit's changes to the log Bayes factors, and to the log of the total mass.
     correction: FloatArray | float = 0.0
     total_correction: float = 0.0
+    # In a sample from chains, a model's weight also stands for others that were not seen.
+    log_excess: FloatArray | float = 0.0
+    effective_size: float = np.inf
 
     @cached_property
     def log_probability(self) -> FloatArray:
-        return self.values[:, LOG_WEIGHT] + self.correction - self.total_correction
+        return self.values[:, LOG_WEIGHT] + self.correction - self.total_correction - self.log_excess
 
     @property
     def log_bayes_factor(self) -> FloatArray:
@@ -105,6 +117,7 @@ class ModelSample:
     def weighted(self, size: int = SAMPLE_SIZE) -> WeightedModels:
         """Thin to about `size` models. Where there are no more than that, all are kept and none sampled."""
         values = self.values.take(self.ranking, axis=0)
+        size = min(size, self.size)
         cut = _cut(values[:, LOG_PRIORITY], size + 1)
         exact = values[:, LOG_WEIGHT] >= cut
         exact[: self.n_best * size // self.size] = True
@@ -114,9 +127,14 @@ class ModelSample:
             rest = 1 - weight[~tail].sum()
             weight[tail] = rest / tail.sum() if rest > 1e-9 else np.exp(cut)
         rows = self.ranking[kept]
-        weight *= np.exp(self.log_probability[rows] - values[kept, LOG_WEIGHT])
+        weight *= np.exp(np.broadcast_to(self.correction, len(values))[rows] - self.total_correction)
         return WeightedModels(
-            self.models.take(rows, axis=0), rows, weight / weight.sum(), self.log_bayes_factor[rows], tail
+            self.models.take(rows, axis=0),
+            rows,
+            weight / weight.sum(),
+            self.log_bayes_factor[rows],
+            tail,
+            self.effective_size,
         )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 
+from bvs._numeric.weights import normalized
 from bvs._types import BoolArray, FloatArray
 from bvs.space.models import ModelSpace
 
@@ -73,37 +74,67 @@ def prior_log_odds(space: ModelSpace) -> FloatArray:
 def log_count(space: ModelSpace) -> float:
     """The log of the number of models: exact without heredity, and an estimate with it."""
     if space.has_heredity:
-        return _log_count_with_heredity(space)
+        return _log_sum(_Choices(space).log_masses(np.zeros(space.max_size + 1), np.zeros(space.p))[0])
     return float(_Lattice(space, np.zeros(space.p)).completions(np.zeros(space.max_size + 1))[0][0, 0])
 
 
-def _log_count_with_heredity(space: ModelSpace) -> float:
-    """List the choices of the terms that others require, thinning the list within each size when it
-    grows long. Given such a choice, the terms that it frees can be counted."""
-    required = sorted({term for needs in space.requires for term in needs})
-    place = {term: i for i, term in enumerate(required)}
-    chosen, log_weight = np.zeros((1, len(required)), dtype=bool), np.zeros(1)
-    size, columns = np.zeros((2, 1), dtype=int)
+class _Choices:
+    """A weighted list of the choices of the terms that others require, thinned within each size when it grows
+    long. Given such a choice, sums over the terms that it frees have a closed form."""
 
-    def frees(needs: tuple[int, ...]) -> BoolArray:
-        return np.asarray(chosen[:, [place[term] for term in needs]].all(axis=1))
+    def __init__(self, space: ModelSpace, population: int = _POPULATION) -> None:
+        self.space, self.required = space, sorted({term for needs in space.requires for term in needs})
+        self.place = {term: i for i, term in enumerate(self.required)}
+        self.chosen, self.log_weight = np.zeros((1, len(self.required)), dtype=bool), np.zeros(1)
+        size, columns = np.zeros((2, 1), dtype=int)
+        rng = np.random.default_rng(0)
+        for term in self.required:
+            takes = (size < space.max_size) & (columns + space.widths[term] <= space.max_columns)
+            rows = np.append(np.arange(len(size)), np.flatnonzero(takes & self.frees(space.requires[term])))
+            new = np.arange(len(rows)) >= len(size)
+            size = size[rows] + new
+            chance = np.minimum(1, population / (size.max() + 1) / np.bincount(size)[size])
+            kept = rng.random(len(rows)) < chance
+            rows, new, size = rows[kept], new[kept], size[kept]
+            self.chosen, columns = self.chosen[rows], columns[rows] + new * space.widths[term]
+            self.chosen[:, self.place[term]] = new
+            self.log_weight = self.log_weight[rows] - np.log(chance[kept])
+        self.size, self.columns = size, columns
+        self.others = [term for term in range(space.p) if term not in self.place]
 
-    rng = np.random.default_rng(0)
-    for term in required:
-        takes = (size < space.max_size) & (columns + space.widths[term] <= space.max_columns)
-        rows = np.append(np.arange(len(size)), np.flatnonzero(takes & frees(space.requires[term])))
-        new = np.arange(len(rows)) >= len(size)
-        size = size[rows] + new
-        peers = np.bincount(size)[size]
-        chance = np.minimum(1, _POPULATION / (size.max() + 1) / peers)
-        kept = rng.random(len(rows)) < chance
-        rows, new, size = rows[kept], new[kept], size[kept]
-        chosen, columns = chosen[rows], columns[rows] + new * space.widths[term]
-        chosen[:, place[term]] = new
-        log_weight = log_weight[rows] - np.log(chance[kept])
+    def frees(self, needs: tuple[int, ...]) -> BoolArray:
+        return np.asarray(self.chosen[:, [self.place[term] for term in needs]].all(axis=1))
 
-    others = [term for term in range(space.p) if term not in place]
-    free = sum(count * frees(needs) for needs, count in Counter(space.requires[term] for term in others).items())
-    room = np.minimum(space.max_size - size, (space.max_columns - columns) // space.widths[others].mean())
-    cases, which = np.unique(np.column_stack([free, room]).astype(int), axis=0, return_inverse=True)
-    return _log_sum(log_weight + np.array([_log_sum(log_binomials(*case)) for case in cases])[which.ravel()])
+    def log_masses(self, log_size_weights: FloatArray, log_odds: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """For each choice: the log mass of its models, and the share of its free terms that they take.
+
+        The free terms are taken to have their mean width and their mean probability.
+        """
+        space = self.space
+        needs = Counter(space.requires[term] for term in self.others)
+        free = sum(count * self.frees(margins) for margins, count in needs.items())
+        room = np.minimum(
+            space.max_size - self.size, (space.max_columns - self.columns) // space.widths[self.others].mean()
+        )
+        mean_log_odds = np.log(np.expm1(np.logaddexp(0, log_odds[self.others]).mean()))
+        cases, which = np.unique(np.column_stack([self.size, free, room]).astype(int), axis=0, return_inverse=True)
+        masses, shares = np.zeros((2, len(cases)))
+        for i, (size, count, most) in enumerate(cases):
+            taken = np.arange(min(count, most) + 1)
+            terms = log_binomials(count, most) + taken * mean_log_odds + log_size_weights[size + taken]
+            masses[i] = _log_sum(terms)
+            shares[i] = np.exp(terms - masses[i]) @ taken / max(count, 1)
+        return self.log_weight + self.chosen @ log_odds[self.required] + masses[which.ravel()], shares[which.ravel()]
+
+
+def estimated_prior_log_odds(space: ModelSpace) -> FloatArray:
+    """Each term's prior log odds of inclusion, in a space with heredity that is too large to walk."""
+    choices = _Choices(space, population=8 * _POPULATION)
+    log_masses, share = choices.log_masses(space.log_size_weights, space.log_odds)
+    weight, inclusion = normalized(log_masses), np.zeros(space.p)
+    inclusion[choices.required] = weight @ choices.chosen
+    own = 1 / (1 + np.exp(-space.log_odds[choices.others]))
+    by_needs = {needs: weight * share @ choices.frees(needs) for needs in {space.requires[t] for t in choices.others}}
+    inclusion[choices.others] = [by_needs[space.requires[term]] for term in choices.others] * own / own.mean()
+    inclusion = inclusion.clip(1e-300, 1 - 1e-15)
+    return np.log(inclusion) - np.log1p(-inclusion)

@@ -1,27 +1,24 @@
 """The Gaussian evidence, as the search and the posterior see it."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NoReturn
 
 import numpy as np
 
-from bvs._errors import InputError
 from bvs._numeric.lanes import padded
 from bvs._types import FloatArray, ModelArray
 from bvs.design import Design
 from bvs.evidence.gaussian.conditional import StudentMixture
 from bvs.evidence.gaussian.fits import Fits, fit_models
-from bvs.evidence.gaussian.mixture import Mixture
 from bvs.evidence.gaussian.problem import Problem, standard_form
 from bvs.evidence.gaussian.ridge import Ridge, RidgeState, make_ridge
-from bvs.evidence.gaussian.shrinkage import EmpiricalRule, FixedRule, MixtureRule, Rule
+from bvs.evidence.gaussian.shrinkage import Rule, make_rule
 from bvs.evidence.gaussian.stack import Stack, new_stack
 from bvs.evidence.gaussian.subsets import Workspace, new_workspace
 from bvs.evidence.gaussian.zellner import ZellnerState
 from bvs.evidence.interface import SUMS_PER_COEFFICIENT, Moments, block_capacity, column_counts, mean_and_variance
-from bvs.priors import IMR, EmpiricalBayes, GFamily, InformationCriterion, Normal, Prior
+from bvs.priors import IMR, GFamily, Normal, Prior
 
 _PERFECT_RHO = 1e-10
 
@@ -53,22 +50,9 @@ class GaussianEvidence:
 
     @cached_property
     def _rule(self) -> Rule:
-        prior, problem = self.prior, self._problem
-        if isinstance(prior, InformationCriterion):
-            return FixedRule(float(problem.n), penalty=float(prior.penalty(problem.n)))
-        if isinstance(prior, EmpiricalBayes):
-            return EmpiricalRule(problem.df)
-        if isinstance(prior, IMR | Normal):
-            return FixedRule(problem.df)
-        if not isinstance(prior, GFamily):
-            raise InputError(f"{prior} has no evidence for Gaussian data. Choose another prior.")
-        if (g := prior.fixed_g(problem.n)) is not None:
-            return FixedRule(problem.df, u=1 / (1 + float(g)), penalty=math.log1p(g) / 2)
-        reachable = 1
-        for width in problem.widths.tolist():
-            reachable |= reachable << width & (2 << self.max_columns) - 1
-        counts = np.flatnonzero([reachable >> k & 1 for k in range(self.max_columns + 1)])
-        return MixtureRule(Mixture(prior, problem.n, problem.n_fixed - 1, problem.df), counts, problem.least_rho())
+        problem = self._problem
+        sizes = problem.widths, self.max_columns
+        return make_rule(self.prior, problem.n, problem.n_fixed - 1, problem.df, *sizes, problem.least_rho)
 
     @property
     def n_sums(self) -> int:

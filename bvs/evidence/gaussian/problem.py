@@ -61,6 +61,10 @@ class Problem:
         return max(triangular_root(self.root)[-1, -1] ** 2 if rows >= columns else 0, LEAST_RHO / 2)
 
 
+def degrees_of_freedom(design: Design, inverse_gamma: tuple[float, float] | None) -> float:
+    return float(design.n - len(design.columns_of(design.always)) + (2 * inverse_gamma[0] if inverse_gamma else -1))
+
+
 def standard_form(design: Design, inverse_gamma: tuple[float, float] | None = None) -> Problem:
     """An inverse gamma prior on the variance adds twice its scale to y's sum of squares, and changes df."""
     always, columns = design.columns_of(design.always), design.columns_of(design.candidates)
@@ -71,10 +75,8 @@ def standard_form(design: Design, inverse_gamma: tuple[float, float] | None = No
 
     unexplained = np.zeros(len(order))
     unexplained[-1] = np.sqrt(LEAST_RHO) * np.linalg.norm(root[:, -1])
-    df = float(design.n - 1 - len(always))
     if inverse_gamma is not None:
         unexplained[-1] = np.hypot(unexplained[-1], np.sqrt(2 * inverse_gamma[1]) / length[-1])
-        df += 1 + 2 * inverse_gamma[0]
     root = compress_rows([root, unexplained[None]])
     left = np.linalg.norm(root, axis=0)
 
@@ -99,5 +101,5 @@ def standard_form(design: Design, inverse_gamma: tuple[float, float] | None = No
         centre=reduction.centre[:-1],
         mean_weight=design.encoder.mean_weight,
         n=design.n,
-        df=df,
+        df=degrees_of_freedom(design, inverse_gamma),
     )

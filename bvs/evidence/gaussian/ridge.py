@@ -37,7 +37,7 @@ class Ridge:
 def make_ridge(design: Design, problem: Problem, prior: IMR | Normal) -> Ridge:
     columns = design.columns_of(design.candidates)
     unit = problem.unit[problem.n_fixed :]
-    root = design.standardizer(prior.standardize)[np.ix_(columns, columns)] * unit / problem.y_length
+    root = design.standardizer(prior.standardize).toarray() * unit / problem.y_length
     if isinstance(prior, Normal):
         root, mean = root / np.sqrt(prior.variance), np.zeros(len(columns))
     else:

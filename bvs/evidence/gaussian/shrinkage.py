@@ -4,11 +4,14 @@ Given u = 1 / (1 + g), the log Bayes factor is k/2 log(u) - df/2 log(rho + u (1 
 criterion has u = 0 and its own penalty in place of the first part.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from bvs._errors import InputError
 from bvs._numeric.compilation import routine
 from bvs._numeric.elementary import log
 from bvs._numeric.lanes import WIDTH, aligned_zeros, broadcast, load, maximum, minimum, store
@@ -16,6 +19,7 @@ from bvs._numeric.piecewise import greatest_argument, look_up
 from bvs._types import FloatArray, IntArray
 from bvs.evidence.gaussian.mixture import Mixture
 from bvs.evidence.interface import Block
+from bvs.priors import IMR, EmpiricalBayes, GFamily, InformationCriterion, Normal, Prior
 
 _FIXED, _EMPIRICAL, _MIXTURE = range(3)
 
@@ -89,6 +93,26 @@ class MixtureRule:
 
 
 Rule = FixedRule | MixtureRule
+
+
+def make_rule(
+    prior: Prior, n: int, n_always: int, df: float, widths: IntArray, max_columns: int, least_rho: Callable[[], float]
+) -> Rule:
+    if isinstance(prior, InformationCriterion):
+        return FixedRule(float(n), penalty=float(prior.penalty(n)))
+    if isinstance(prior, EmpiricalBayes):
+        return EmpiricalRule(df)
+    if isinstance(prior, IMR | Normal):
+        return FixedRule(df)
+    if not isinstance(prior, GFamily):
+        raise InputError(f"{prior} has no evidence for Gaussian data. Choose another prior.")
+    if (g := prior.fixed_g(n)) is not None:
+        return FixedRule(df, u=1 / (1 + float(g)), penalty=math.log1p(g) / 2)
+    reachable = 1
+    for width in widths.tolist():
+        reachable |= reachable << width & (2 << max_columns) - 1
+    counts = np.flatnonzero([reachable >> k & 1 for k in range(max_columns + 1)])
+    return MixtureRule(Mixture(prior, n, n_always, df), counts, least_rho())
 
 
 @routine

@@ -51,6 +51,12 @@ def extend(
             basis.values[slot * stride :],
             basis.recipe[slot * side :],
         )
+        if len(columns.sparse_start):
+            source = new
+            for i in range(0, length, WIDTH):
+                store(new, i, columns.origin[column])
+            for entry in range(columns.sparse_start[column], columns.sparse_start[column + 1]):
+                new[columns.sparse_row[entry]] += columns.values[entry]
         for s in range(slot):
             recipe[s] = 0.0
         recipe[0], recipe[slot], basis.column[slot] = columns.origin[column], 1.0, column

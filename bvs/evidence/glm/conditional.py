@@ -30,7 +30,7 @@ class _Thinned(NamedTuple):
 
 class DrawMixture:
     def __init__(self, problem: Problem, survey: Survey, weight: FloatArray) -> None:
-        self._problem, self._survey, self._model_weight = problem, survey, survey.corrected(weight)
+        self._problem, self._survey, self._model_weight = problem, survey, weight
 
     @cached_property
     def _table(self) -> tuple[Any, FloatArray, FloatArray, IntArray]:

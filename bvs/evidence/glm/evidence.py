@@ -1,10 +1,12 @@
 """The GLM evidence, as the search and the posterior see it."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from bvs._types import BoolArray, FloatArray, ModelArray
+from bvs._numeric.weights import normalized
+from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
 from bvs.design import Design, Observations
 from bvs.evidence.audit import Audit
 from bvs.evidence.glm import checks
@@ -21,6 +23,20 @@ from bvs.priors import Prior
 # How many of the likeliest models get a thorough look: the first number that leaves a small enough error.
 _THOROUGH = (32, 128, 1024)
 _TOLERANCE = 0.003
+
+
+@dataclass(frozen=True)
+class GLMFlips:
+    problem: Problem
+    max_columns: int
+    operations: float
+    keeps_model = False
+
+    def new_state(self) -> GLMState:
+        return self.problem.new_state(1, self.max_columns)
+
+    def focused(self, terms: IntArray) -> "GLMFlips":
+        return self
 
 
 class GLMEvidence:
@@ -58,13 +74,19 @@ class GLMEvidence:
         return SUMS_PER_COEFFICIENT * (1 + len(self._problem.length)) + 1
 
     def operations(self, subsets: bool) -> float:
+        return self._fit_operations(min(self._max_columns, len(self._problem.order) / 2))
+
+    def _fit_operations(self, columns: float) -> float:
         problem = self._problem
-        settings, slots = problem.settings, problem.n_fixed + min(self._max_columns, len(problem.order) / 2)
+        settings, slots = problem.settings, problem.n_fixed + columns
         per_fit = problem.rows.length * (120 + slots**2) + (200 if settings.rule == MIXED_G else 40) * slots**3 / 3
         return per_fit * (1 + settings.informed) * settings.starts**2 * (3 if settings.rule == EMPIRICAL_G else 1)
 
     def new_state(self) -> GLMState:
         return self._problem.new_state(self._max_size, self._max_columns)
+
+    def flip_scorer(self) -> "GLMFlips":
+        return GLMFlips(self._problem, self._max_columns, self._fit_operations(min(self._max_columns, 6)))
 
     def moments(self, sums: FloatArray) -> Moments:
         mean, variance = mean_and_variance(sums[:-1])
@@ -105,11 +127,12 @@ class GLMEvidence:
             audit = Audit(models, weight, columns, correction, found.error, thorough, *shifts)
             if audit.pooling_error < _TOLERANCE:
                 break
-        return audit, DrawMixture(problem, found, weight)
+        return audit, DrawMixture(problem, found, normalized(np.log(weight.clip(1e-300)) + correction))
 
     def given(self, models: ModelArray, weight: FloatArray) -> DrawMixture:
         thorough = weight >= min(0.01, weight.max())
-        return DrawMixture(self._problem, self._survey(self._problem, models, weight, thorough), weight)
+        found = self._survey(self._problem, models, weight, thorough)
+        return DrawMixture(self._problem, found, found.corrected(weight))
 
     def distances(self, models: ModelArray, sums: FloatArray) -> FloatArray:
         problem, columns = self._problem, column_counts(models, self._problem.widths)

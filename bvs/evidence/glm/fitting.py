@@ -1,8 +1,11 @@
 """One model from start to finish, and the operations that a search calls."""
 
+import numpy as np
+
 from bvs._numeric.compilation import implements, inlined, routine
 from bvs._numeric.lanes import store
 from bvs._types import FloatArray, IntArray
+from bvs.evidence.flips import keeps_no_model, set_model
 from bvs.evidence.glm.basis import copy_basis, extend
 from bvs.evidence.glm.derivatives import INFORMED_PRIOR, LIKELIHOOD
 from bvs.evidence.glm.laplace import best_u, integrate, use_observed_information
@@ -68,20 +71,39 @@ def fit(state: GLMState, size: int, source: int, start: int) -> None:
         totals[STATUS], totals[LOG_EVIDENCE] = NOT_CONVERGED, -1e300
 
 
+@routine
+def _fit_highest_mode(state: GLMState, size: int, source: int) -> None:
+    """With several starts, the last round fits the best one again."""
+    totals, starts = state.fits.vectors[size, TOTALS], state.settings.starts
+    best, highest = 0, -1e300
+    for attempt in range(starts + 1 if starts > 1 else 1):
+        if attempt < starts or best < starts - 1:
+            fit(state, size, source if starts == 1 else 0, attempt if attempt < starts else best)
+        if totals[LOG_EVIDENCE] > highest - 1e-3 and attempt < starts:
+            best, highest = attempt, totals[LOG_EVIDENCE]
+
+
 @implements(add_term, GLMState)
 def _add_term(state: GLMState, size: int, term: int, later: IntArray, n_later: int) -> bool:
     copy_basis(state.basis, size, size + 1)
     if not add_columns(state, size + 1, term):
         return False
-    # With several starts, the evidence is that of the highest mode, which the last round fits again.
-    totals, starts = state.fits.vectors[size + 1, TOTALS], state.settings.starts
-    best, highest = 0, -1e300
-    for attempt in range(starts + 1 if starts > 1 else 1):
-        if attempt < starts or best < starts - 1:
-            fit(state, size + 1, size if starts == 1 else 0, attempt if attempt < starts else best)
-        if totals[LOG_EVIDENCE] > highest - 1e-3 and attempt < starts:
-            best, highest = attempt, totals[LOG_EVIDENCE]
+    _fit_highest_mode(state, size + 1, size)
     return True
+
+
+@implements(set_model, GLMState)
+def _set_model(state: GLMState, terms: IntArray, size: int) -> float:
+    """Always from the null fit, so that the value depends on the model alone."""
+    copy_basis(state.basis, 0, 1)
+    for i in range(size):
+        if not add_columns(state, 1, terms[i]):
+            return -np.inf
+    _fit_highest_mode(state, 1, 0)
+    return state.fits.vectors[1, TOTALS, LOG_EVIDENCE] - state.fits.vectors[0, TOTALS, LOG_EVIDENCE]
+
+
+keeps_no_model(GLMState)
 
 
 @implements(score_block, GLMState)

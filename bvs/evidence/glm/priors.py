@@ -94,13 +94,13 @@ def _grid(
 
 def _ridge(problem: Problem, standardize: bool, ridge: float, u: float, identity: float) -> Problem:
     first = problem.n_fixed - 1
-    own = problem.order[first - 1 :]
-    root = problem.design.standardizer(standardize)[np.ix_(own, own)] / problem.length[first:]
-    column, row = np.nonzero(ridge * root.T)
+    root = problem.design.standardizer(standardize)
     columns = problem.columns._replace(
-        ridge_start=np.searchsorted(column + first, np.arange(len(problem.length) + 1)),
-        ridge_row=np.ascontiguousarray(row),
-        ridge=np.sqrt(ridge) * root[row, column],
+        ridge_start=np.pad(root.indptr.astype(np.int64), (first, 0)),
+        ridge_row=root.indices.astype(np.int64),
+        ridge=np.sqrt(ridge) * root.data / np.repeat(problem.length[first:], np.diff(root.indptr))
+        if ridge
+        else np.zeros(0),
     )
     settings = problem.settings._replace(u=float(u), node_u=float(u), identity=identity, spherical=False)
     return replace(problem, columns=columns, settings=settings)

@@ -149,13 +149,20 @@ def lay_out(design: Design, observed: Observations, y: FloatArray, family: GLMFa
 
     always = design.columns_of(design.always)
     order = np.array(always + design.columns_of(design.candidates), dtype=np.int64)
-    values = aligned_zeros((1 + len(order)) * stride)
-    values[:n] = design.n**-0.5
-    for row, column in zip(values.reshape(-1, stride)[1:], order, strict=True):
-        row[:n] = (observed.X[:, design.source_columns[column]] - reduction.centre[column]) / reduction.length[column]
     none = np.zeros(0, dtype=np.int64)
+    if design.encoder.is_sparse:
+        X = observed.X[:, design.source_columns[order]]
+        values = X.data / np.repeat(reduction.length[order], np.diff(X.indptr))
+        sparse_start, sparse_row = np.append(0, X.indptr).astype(np.int64), X.indices.astype(np.int64)
+    else:
+        values, sparse_start, sparse_row = aligned_zeros((1 + len(order)) * stride), none, none
+        values[:n] = design.n**-0.5
+        for row, j in zip(values.reshape(-1, stride)[1:], order, strict=True):
+            row[:n] = (observed.X[:, design.source_columns[j]] - reduction.centre[j]) / reduction.length[j]
     columns = Columns(
         values,
+        sparse_start,
+        sparse_row,
         term_start=np.cumsum([1 + len(always), *(len(design.slices[term]) for term in design.candidates)]),
         rounding=np.append(0.0, reduction.rounding[order]),
         origin=np.append(design.n**-0.5, -reduction.centre[order] / reduction.length[order]),

@@ -35,6 +35,9 @@ class Columns(NamedTuple):
     """The intercept, the `always` columns and the candidates', centred and of length 1."""
 
     values: FloatArray
+    # If not empty, `values` has only the stored entries of sparse columns, which `origin` then centres.
+    sparse_start: IntArray
+    sparse_row: IntArray
     term_start: IntArray
     rounding: FloatArray
     origin: FloatArray  # what a coefficient of 1 adds to the intercept at the data's own origin

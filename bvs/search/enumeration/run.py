@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,15 +13,17 @@ from bvs._numeric.threads import Progress, in_threads
 from bvs._types import FloatArray, IntArray
 from bvs.evidence.interface import MOST_SUBSET_TERMS, Scorer, new_block
 from bvs.search.enumeration import tally as tallies
-from bvs.search.enumeration.path import compile_rules, new_path
+from bvs.search.enumeration.path import new_path
 from bvs.search.enumeration.pieces import Piece, divide
 from bvs.search.enumeration.walk import walk
 from bvs.search.result import SearchResult
 from bvs.search.sample import Reservoir
 from bvs.space import ModelSpace
 from bvs.space.counting import log_count
+from bvs.space.rules import compile_rules
 
 _OPERATIONS_A_SECOND = 2e10  # on one thread, roughly
+_QUICK_SECONDS = 4
 _MOST_HOURS = 2
 _OPERATIONS_A_PIECE = 5e7
 _MOST_PIECES = 256
@@ -79,6 +82,17 @@ class _Walker:
         return _Sums(scalars[tallies.LOG_SCALE], values, int(scalars[tallies.N_MODELS]), tally.failures.copy())
 
 
+def _log_work(space: ModelSpace, operations: Callable[[bool], float]) -> tuple[float, float]:
+    """The logs of the number of models and of the operations to enumerate them."""
+    log_models = log_count(space)
+    return log_models, log_models + math.log(operations(3 * space.max_size >= min(space.p, 40)))
+
+
+def is_quick(space: ModelSpace, operations: Callable[[bool], float]) -> bool:
+    """Whether enumeration takes a few seconds at most, by a count of operations."""
+    return _log_work(space, operations)[1] <= math.log(_QUICK_SECONDS * _OPERATIONS_A_SECOND)
+
+
 def _refuse_if_too_long(space: ModelSpace, log_models: float, log_operations: float) -> None:
     log_hours = log_operations - math.log(3600 * _OPERATIONS_A_SECOND)
     if log_hours <= math.log(_MOST_HOURS):
@@ -91,7 +105,7 @@ def _refuse_if_too_long(space: ModelSpace, log_models: float, log_operations: fl
     duration = f"{about(years)} years" if years > 1 else f"{about(log_hours)} hours"
     raise InputError(
         f"Enumerating about {about(log_models)} models of {space.p:,} terms would take about {duration} on one "
-        f"thread, and the limit is {_MOST_HOURS} hours. Set a smaller max_size, or use fewer terms."
+        f"thread, and the limit is {_MOST_HOURS} hours. Use search='emc', or set a smaller max_size."
     )
 
 
@@ -99,8 +113,7 @@ def enumerate_models(
     space: ModelSpace, scorer: Scorer, reservoir: Reservoir, threads: int | None, progress: bool | None
 ) -> SearchResult:
     """The pieces and the order of merging do not depend on `threads`, so nor does any bit of the result."""
-    log_models = log_count(space)
-    log_operations = log_models + math.log(scorer.operations(subsets=3 * space.max_size >= min(space.p, 40)))
+    log_models, log_operations = _log_work(space, scorer.operations)
     _refuse_if_too_long(space, log_models, log_operations)
     pieces = divide(space, min(math.ceil(math.exp(log_operations) / _OPERATIONS_A_PIECE), _MOST_PIECES))
 

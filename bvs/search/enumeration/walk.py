@@ -9,8 +9,9 @@ from typing import Any
 
 from bvs._numeric.compilation import kernel
 from bvs.evidence.interface import MOST_SUBSET_TERMS, Block, add_moments, add_term, score_block
-from bvs.search.enumeration.path import IN, OUT, Path, Rules, list_candidates
+from bvs.search.enumeration.path import IN, OUT, Path, list_candidates
 from bvs.search.enumeration.tally import ENTRIES_AT_ONCE, N_ENTRIES, Tally, add_inclusion, lay_out, weigh
+from bvs.space.rules import Rules
 
 
 @kernel

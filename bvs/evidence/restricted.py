@@ -1,0 +1,116 @@
+"""Evidence built on only some of the candidates, seen from the whole design.
+
+After sampling, a wide table's posterior needs only the columns that the chains visited.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bvs._types import FloatArray, IntArray, ModelArray
+from bvs.design import Design, NewRows
+from bvs.evidence.audit import Audit
+from bvs.evidence.interface import Conditional, Evidence, Moments
+
+
+def _spread(values: FloatArray, coefficients: IntArray, count: int, fill: float = 0.0) -> FloatArray:
+    whole = np.full((*values.shape[:-1], count), fill)
+    whole[..., coefficients] = values
+    return whole
+
+
+@dataclass(frozen=True)
+class _RestrictedConditional:
+    inner: Conditional
+    coefficients: IntArray
+    count: int
+
+    def _rows(self, rows: NewRows) -> NewRows:
+        X = rows.X[:, self.coefficients[1:] - 1]
+        return replace(rows, X=X if isinstance(X, np.ndarray) else X.toarray())
+
+    def moments(self) -> Moments:
+        return Moments(*(_spread(part, self.coefficients, self.count) for part in vars(self.inner.moments()).values()))
+
+    def coefficient_quantiles(self, probability: FloatArray) -> FloatArray:
+        return _spread(
+            self.inner.coefficient_quantiles(probability[self.coefficients]).T, self.coefficients, self.count, np.nan
+        ).T
+
+    def mean(self, rows: NewRows, moments: Moments) -> FloatArray:
+        own = Moments(moments.mean[self.coefficients], moments.variance[self.coefficients])
+        blocks = (rows[start : start + 4096] for start in range(0, max(len(rows), 1), 4096))
+        return np.concatenate([self.inner.mean(self._rows(block), own) for block in blocks])
+
+    def quantiles(self, rows: NewRows, probability: FloatArray) -> FloatArray:
+        return self.inner.quantiles(self._rows(rows), probability)
+
+    def log_density(self, rows: NewRows) -> FloatArray:
+        return self.inner.log_density(self._rows(rows))
+
+    def draws(self, counts: IntArray, rng: Any) -> FloatArray:
+        return _spread(self.inner.draws(counts, rng), self.coefficients, self.count)
+
+
+class RestrictedEvidence:
+    """`build` takes candidates, and a largest size and number of columns, and gives their design and evidence."""
+
+    def __init__(
+        self,
+        design: Design,
+        build: Callable[[list[int], int, int], tuple[Design, Evidence]],
+        terms: IntArray,
+        limits: tuple[int, int],
+    ) -> None:
+        self._design, self._build, self.terms = design, build, terms
+        own, self.inner = build([design.candidates[term] for term in terms], *limits)
+        self._count = 1 + len(design.source_columns)
+        self._coefficients = 1 + np.array([-1, *design.columns_of([i for i, s in enumerate(own.slices) if s])])
+        self.mixture_size, self.needs_audit, self.n_sums = (
+            self.inner.mixture_size,
+            self.inner.needs_audit,
+            self.inner.n_sums,
+        )
+        self.new_state, self.operations = self.inner.new_state, self.inner.operations
+
+    def renumbered(self, models: ModelArray) -> ModelArray:
+        return np.where(models >= 0, np.searchsorted(self.terms, models), -1).astype(np.int32)
+
+    def _covering(self, models: ModelArray) -> "RestrictedEvidence":
+        terms = np.unique(models[models >= 0]).astype(np.int64)
+        if np.isin(terms, self.terms).all():
+            return self
+        columns = len(self._design.columns_of([self._design.candidates[term] for term in terms]))
+        return RestrictedEvidence(self._design, self._build, terms, (len(terms), columns))
+
+    def _widened(self, inner: Conditional) -> Conditional:
+        return _RestrictedConditional(inner, self._coefficients, self._count)
+
+    def audit(self, models: ModelArray, weight: FloatArray, log_bayes_factor: FloatArray) -> tuple[Audit, Conditional]:
+        audit, mixture = self.inner.audit(self.renumbered(models), weight, log_bayes_factor)
+        shift, stretch = (
+            _spread(audit.shift, self._coefficients, self._count),
+            _spread(audit.stretch, self._coefficients, self._count, 1),
+        )
+        return replace(audit, models=models, shift=shift, stretch=stretch), self._widened(mixture)
+
+    def moments(self, sums: FloatArray) -> Moments:
+        return Moments(
+            *(_spread(part, self._coefficients, self._count) for part in vars(self.inner.moments(sums)).values())
+        )
+
+    def log_bayes_factors(self, models: ModelArray) -> FloatArray:
+        evidence = self._covering(models)
+        return evidence.inner.log_bayes_factors(evidence.renumbered(models))
+
+    def given(self, models: ModelArray, weight: FloatArray) -> Conditional:
+        evidence = self._covering(models)
+        return evidence._widened(evidence.inner.given(evidence.renumbered(models), weight))
+
+    def distances(self, models: ModelArray, sums: FloatArray) -> FloatArray:
+        return self.inner.distances(self.renumbered(models), sums)
+
+    def cautions(self, best: ModelArray, sums: FloatArray) -> list[str]:
+        return self.inner.cautions(self.renumbered(best), sums)

@@ -1,0 +1,123 @@
+"""Making up the deck from what the chains have seen: effort goes to the terms that are in doubt."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bvs._types import FloatArray, IntArray
+from bvs.search.emc import moves
+from bvs.search.emc.moves import Deck
+from bvs.space import ModelSpace
+
+_DECK_SIZE = 4096
+_NEIGHBOURS = 6
+_MOST_IMPORTANT = 256
+_MOST_PAIRED = 96
+Cards = tuple[list[tuple[int, ...]], FloatArray]  # sets of terms, and their weights
+
+
+def important_terms(inclusion: FloatArray) -> IntArray:
+    """The likeliest first."""
+    order = np.argsort(-inclusion, kind="stable")[:_MOST_IMPORTANT]
+    return order[inclusion[order] > 1e-3]
+
+
+class Neighbours:
+    """The terms most correlated with each, found when first asked for."""
+
+    def __init__(self, p: int, correlations: Callable[[IntArray], FloatArray]) -> None:
+        self._correlations, self._count = correlations, min(_NEIGHBOURS, p - 1)
+        self.term, self.size = np.full((p, self._count), -1), np.zeros((p, self._count))
+
+    def find(self, terms: IntArray) -> None:
+        terms = terms[(self.term[terms] < 0).any(axis=1)]
+        step = max(2**21 // len(self.term), 16)
+        for some in (terms[start : start + step] for start in range(0, len(terms), step)):
+            sizes = self._correlations(some)
+            sizes[np.arange(len(some)), some] = -1
+            self.term[some] = np.argpartition(-sizes, self._count - 1, axis=1)[:, : self._count]
+            self.size[some] = np.take_along_axis(sizes, self.term[some], axis=1)
+
+    def pairs(self, terms: IntArray) -> tuple[IntArray, IntArray, FloatArray]:
+        return np.repeat(terms, self._count), self.term[terms].ravel(), self.size[terms].ravel()
+
+
+def _as_cards(a: IntArray, b: IntArray, weight: FloatArray) -> Cards:
+    best = np.argsort(-weight, kind="stable")[: _DECK_SIZE // 2]
+    return list(zip(a[best].tolist(), b[best].tolist(), strict=True)), weight[best]
+
+
+def _posterior_pairs(doubt: FloatArray, records: IntArray) -> tuple[Cards, Cards]:
+    """Pairs of terms that the chains have found to stand in for each other, and to go together."""
+    terms = np.sort(np.argsort(-doubt, kind="stable")[:_MOST_PAIRED])
+    place = np.full(len(doubt) + 1, len(terms))
+    place[terms] = np.arange(len(terms))
+    has = np.zeros((len(records), len(terms) + 1), dtype=np.float32)
+    np.put_along_axis(has, place[records], 1, axis=1)
+    has = has[:, :-1] - has[:, :-1].mean(axis=0)
+    covariance = (has.T @ has).astype(float) / len(has)
+    a, b = np.triu_indices(len(terms), 1)
+    sd = np.sqrt(np.diag(covariance)) + 0.02
+    strength = covariance[a, b] * np.square(covariance[a, b] / sd[a] / sd[b])
+    return _as_cards(terms[a], terms[b], (-strength).clip(0)), _as_cards(terms[a], terms[b], strength.clip(0))
+
+
+def _families(space: ModelSpace, inclusion: FloatArray) -> Cards:
+    """An interaction with all its margins, and with each alone."""
+    sets = [(term, *needs) for term, needs in enumerate(space.requires) if 0 < len(needs) < 63]
+    sets += [(term, margin) for term, needs in enumerate(space.requires) if len(needs) > 1 for margin in needs]
+    first = inclusion[[members[0] for members in sets]]
+    return sets, np.sqrt(first) + 0.02
+
+
+def deal(
+    space: ModelSpace,
+    inclusion: FloatArray,
+    records: IntArray,
+    neighbours: Neighbours,
+    acceptance: FloatArray,
+    scan_share: float,
+    rng: np.random.Generator,
+) -> Deck:
+    """`acceptance` is by move. The scan gives every term its turn, however unlikely."""
+    doubt, important = inclusion * (1 - inclusion), important_terms(inclusion)
+    neighbours.find(important)
+    a, b, size = neighbours.pairs(important)
+    by_design = _as_cards(a, b, size**4 * np.sqrt(inclusion[a]) * (np.sqrt(inclusion[b]) + 0.1 * size**4))
+    a, b, size = neighbours.pairs(np.flatnonzero((neighbours.term >= 0).any(axis=1)))
+    twins = _as_cards(a, b, (1 / (1.001 - np.minimum(size, 1) ** 2) - 2).clip(0) ** 2)
+    rivals, partners = _posterior_pairs(doubt, records)
+    likeliest = np.argsort(-doubt, kind="stable")[: _DECK_SIZE // 2]
+    singles = [(term,) for term in likeliest.tolist()], doubt[likeliest] ** 0.75 + 1e-4 * (inclusion[likeliest] > 0.5)
+
+    # A kind of move that is seldom accepted gets fewer cards.
+    merit = np.sqrt(acceptance / max(acceptance[moves.MUTATION], 1e-3)).clip(0.15, 1.5)
+    hands = [
+        (moves.MUTATION, 1.0, singles),
+        (moves.SWAP, 0.3 * merit[moves.SWAP], by_design),
+        (moves.SWAP, 0.3 * merit[moves.SWAP], rivals),
+        (moves.JOINT_FLIP, 0.1 * merit[moves.JOINT_FLIP], partners),
+        (moves.JOINT_FLIP, 0.1 * merit[moves.JOINT_FLIP], twins),
+        (moves.JOINT_FLIP, 0.3 * merit[moves.JOINT_FLIP], _families(space, inclusion)),
+        (moves.REPLACEMENT, 0.15 * merit[moves.REPLACEMENT], ([()], np.ones(1))),
+    ]
+    hands = [hand for hand in hands if hand[2][1].sum() > 0]
+    hands.append((moves.SCAN, sum(hand[1] for hand in hands) * scan_share / (1 - scan_share), ([()], np.ones(1))))
+    whole = sum(hand[1] for hand in hands)
+    weight = np.concatenate([share / whole * cards[1] / cards[1].sum() for _, share, cards in hands])
+    kinds = np.concatenate([np.full(len(cards[0]), move) for move, _, cards in hands])
+    sets = [members for _, _, cards in hands for members in cards[0]]
+
+    # Each card's copies are spread evenly, which mixes faster than drawing at random.
+    copies = np.diff(np.floor(np.cumsum(weight) * _DECK_SIZE + rng.random()), prepend=0).astype(int)
+    card = np.repeat(np.arange(len(copies)), copies)
+    turn = np.arange(len(card)) - np.repeat(np.cumsum(copies) - copies, copies)
+    card = card[np.argsort((turn + rng.random(len(copies))[card]) / copies[card], kind="stable")].tolist()
+    in_pool = 1 + (np.sqrt(doubt) * (4 * space.p + _DECK_SIZE) / max(np.sqrt(doubt).sum(), 1e-300)).astype(int)
+    return Deck(
+        kinds[card].astype(np.int64),
+        np.cumsum([0, *(len(sets[i]) for i in card)]),
+        np.array([term for i in card for term in sets[i]], dtype=np.int64),
+        np.repeat(np.arange(space.p), in_pool),
+        np.log(in_pool),
+    )

@@ -1,0 +1,144 @@
+"""Inclusion probabilities and model probabilities from the populations' tallies."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bvs._numeric.weights import log_sum_exp
+from bvs._types import FloatArray, IntArray
+from bvs.search.sample import BEST_SIZE, ModelSample
+from bvs.space import ModelSpace
+
+_MOST_RECORDS = 2**16
+_SAMPLE_SIZE = 2**12
+
+
+@dataclass(frozen=True)
+class Records:
+    """Models that the cold chains were at, at even intervals."""
+
+    models: IntArray
+    key: IntArray
+    log_bayes_factor: FloatArray
+    population: IntArray
+    card: IntArray  # the number of cards played by then
+
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:  # type: ignore[type-arg]
+        return type(self)(*(part[rows] for part in vars(self).values()))
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        width = max(part.models.shape[1] for part in parts)
+        parts = [
+            replace(p, models=np.pad(p.models, ((0, 0), (0, width - p.models.shape[1])), constant_values=-1))
+            for p in parts
+        ]
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def record_interval(cards: int, populations: int) -> int:
+    """A power of two, such that a run of this many cards a population keeps a bounded number of records."""
+    return max(16, 1 << (cards * populations // _MOST_RECORDS).bit_length())
+
+
+@dataclass
+class Stretch:
+    """A run of rounds. Early ones are dropped whole as the run grows, so the burn-in grows with it."""
+
+    conditional: FloatArray  # by population, term, and in or out
+    records: list[Records] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Inclusion:
+    """Rao-Blackwellised: the mean of each term's conditional probabilities."""
+
+    conditional: FloatArray
+
+    @cached_property
+    def _totals(self) -> FloatArray:
+        return self.conditional.sum(axis=0)
+
+    @cached_property
+    def looks(self) -> FloatArray:
+        return self._totals[:, 0] + self._totals[:, 1]
+
+    @cached_property
+    def included(self) -> FloatArray:
+        return self._totals[:, 0] / self.looks.clip(0.5)
+
+    @property
+    def excluded(self) -> FloatArray:
+        return np.where(self.looks > 0, self._totals[:, 1] / self.looks.clip(0.5), 1.0)
+
+    @cached_property
+    def _spread(self) -> FloatArray:
+        """The standard error that the populations' differences give."""
+        count = len(self.conditional)
+        misses = self.conditional[..., 0] * self.excluded - self.conditional[..., 1] * self.included
+        return np.sqrt(np.einsum("ij,ij->j", misses, misses) * count / (count - 1)) / self.looks.clip(0.5)
+
+    @cached_property
+    def error(self) -> FloatArray:
+        """Widened by Student's factor, so that two errors cover 95% of the time. The floor is for states so
+        rare that no chain has seen one."""
+        error = np.hypot(self._spread * (1 + 1.2 / (len(self.conditional) - 1)), 1 / max(self.looks.max(), 2))
+        return np.where(self.looks < 3, 0.5, error)
+
+    @cached_property
+    def _relative_variance(self) -> FloatArray:
+        return self._spread**2 / (self.included * self.excluded + 0.005)
+
+    @property
+    def r_hat(self) -> float:
+        """The largest over terms: the populations' spread against that of a term's indicator within one."""
+        return float(np.sqrt(1 + len(self.conditional) * self._relative_variance.max()))
+
+    @property
+    def effective_size(self) -> float:
+        """The least over terms."""
+        return float(min(1 / max(self._relative_variance.max(), 1e-300), self.looks.sum()))
+
+
+def log_posterior(space: ModelSpace, records: Records) -> FloatArray:
+    sizes = (records.models >= 0).sum(axis=1)
+    return (
+        records.log_bayes_factor
+        + space.log_size_weights[sizes]
+        + np.append(space.log_odds, 0)[records.models].sum(axis=1)
+    )
+
+
+def _log_total(key: IntArray, log_mass: FloatArray, population: IntArray) -> float:
+    """The log of the whole posterior mass: that of a set of models, over the share of time spent in it
+    (George and McCulloch, 1997). The set comes from half of the populations, and the share from the rest."""
+    masses, shares = [], []
+    for half in (population % 2 == 0, population % 2 == 1):
+        known, first = np.unique(key[half], return_index=True)
+        masses.append(log_sum_exp(log_mass[half][first]))
+        shares.append(max(np.isin(key[~half], known).sum(), 0.5) / (~half).sum())
+    return float(np.logaddexp(*masses) - np.log(sum(shares)))
+
+
+def model_sample(space: ModelSpace, records: Records, effective_size: float) -> tuple[ModelSample, int]:
+    """The likeliest models at their own probabilities, and the rest by their frequencies. Also how many there were."""
+    log_mass = log_posterior(space, records)
+    _, first, counts = np.unique(records.key, return_index=True, return_counts=True)
+    log_total = max(_log_total(records.key, log_mass, records.population), float(log_sum_exp(log_mass[first])))
+    log_probability, weight = log_mass[first] - log_total, counts / counts.sum()
+    # Models this likely were almost surely seen, so they can share out their time by their exact masses.
+    sure = log_probability > np.log(5 / min(effective_size, counts.sum()))
+    if sure.any():
+        weight[sure] = np.exp(log_probability[sure] - log_sum_exp(log_probability[sure])) * weight[sure].sum()
+        log_probability[sure] = np.log(weight[sure]) if sure.all() else log_probability[sure]
+    uniform = (records.key[first] % 2**52 + 2**51) % 2**52 / 2**52 + 2.0**-53
+    values = np.column_stack([np.log(weight), records.log_bayes_factor[first], np.log(weight / uniform)])
+    kept = np.union1d(np.argsort(-values[:, 2])[: _SAMPLE_SIZE + 1], np.argsort(-log_probability)[: BEST_SIZE // 2])
+    models = records.models[first[kept]].astype(np.int32)
+    models = np.ascontiguousarray(models[:, : (models >= 0).sum(axis=1).max()])
+    excess = values[kept, 0] - log_probability[kept]
+    return ModelSample(
+        models, values[kept], _SAMPLE_SIZE, BEST_SIZE // 2, log_excess=excess, effective_size=effective_size
+    ), len(first)

@@ -1,0 +1,44 @@
+"""What a user can set."""
+
+from dataclasses import dataclass
+
+from bvs._errors import check_count, check_flag, check_number
+
+
+@dataclass(frozen=True)
+class EMC:
+    """Evolutionary Monte Carlo: independent populations of tempered chains, run until the answer is precise.
+
+    Parameters
+    ----------
+    tolerance
+        Stop when every inclusion probability's standard error is at most this, and the populations agree.
+    max_seconds
+        Stop after this long in any case, with a warning. Compiling is not counted.
+    max_rounds
+        Likewise after this many rounds in all. With the seed, it replays a run that was cut short.
+    populations
+        How many. The standard errors come from their spread.
+    temperatures
+        The chains in each population; 1 turns tempering off, and crossover with it.
+    crossover
+        Whether chains trade terms.
+    """
+
+    tolerance: float = 0.005
+    max_seconds: float = 600
+    max_rounds: int | None = None
+    populations: int = 16
+    temperatures: int = 5
+    crossover: bool = True
+
+    def __post_init__(self) -> None:
+        if self.tolerance != 0:
+            check_number("EMC's tolerance, unless it is 0,", self.tolerance, above=0, below=1)
+        if self.max_seconds != float("inf"):
+            check_number("EMC's max_seconds", self.max_seconds, above=0)
+        if self.max_rounds is not None:
+            check_count("EMC's max_rounds", self.max_rounds, 1)
+        check_count("EMC's populations", self.populations, 4)
+        check_count("EMC's temperatures", self.temperatures, 1)
+        check_flag("EMC's crossover", self.crossover)
