@@ -35,6 +35,11 @@ class Problem(NamedTuple):
 PROBLEMS = {
     **{f"gauss{p}": Problem(200, p) for p in (15, 20, 25, 30, 200)},
     "tall20": Problem(1_000_000, 20),
+    "gauss1000": Problem(500, 1000, 0.6),
+    "gauss5000": Problem(500, 5000, 0.6),
+    "gauss1000_tight": Problem(200, 1000, 0.95),
+    "logit100": Problem(75, 100, 0.3, "binomial"),
+    "logit200": Problem(300, 200, family="binomial"),
     "logit12": Problem(500, 12, family="binomial"),
     "logit15": Problem(500, 15, family="binomial"),
     "poisson15": Problem(500, 15, family="poisson"),

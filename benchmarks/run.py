@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gaussian
 import glm
+import sampling
 
 import bvs
 
@@ -17,6 +18,10 @@ TABLES = {
     "glm-priors": glm.priors,
     "glm-rows": glm.rows,
     "glm-imr-constants": glm.imr_constants,
+    "emc-efficiency": sampling.efficiency,
+    "emc-convergence": sampling.convergence,
+    "emc-calibration": sampling.calibration,
+    "emc-ablation": sampling.ablation,
     "calls": gaussian.calls,
     "commands": gaussian.commands,
 }

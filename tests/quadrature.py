@@ -76,7 +76,11 @@ class Quadrature:
         dimension = 1 + k + self.extra
 
         def log_posterior(points):
-            on_t = -0.5 * (points[:, -1] / DISPERSION_SD[self.family]) ** 2 if self.extra else 0
+            on_t = (
+                -0.5 * (points[:, -1] / DISPERSION_SD[self.family]) ** 2 - 0.2 * np.exp(-points[:, -1])
+                if self.extra
+                else 0
+            )
             slopes = log_prior(points[:, 1 : 1 + k], points[:, -1]) if k else 0
             return self.log_likelihood(model, points) + slopes + on_t
 

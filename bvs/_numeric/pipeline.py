@@ -31,9 +31,10 @@ class _RoutineLibrary(JITCodeLibrary):  # type: ignore[misc]
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         # Private routines can lose the arguments that they do not use, which is most of a NamedTuple.
+        # They are renamed, or other compiled code that shares one would be linked to this altered copy.
         for function in self._final_module.functions:
             if function.linkage.name == "linkonce_odr":
-                function.linkage = "internal"
+                function.linkage, function.name = "internal", f"private.{function.name}"
         super()._optimize_final_module()
 
 

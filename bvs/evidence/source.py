@@ -19,8 +19,11 @@ from bvs.priors import Prior
 
 
 def working_response(observed: Observations, response: FloatArray, family: Family) -> FloatArray:
-    """What a design takes as y."""
-    return response / observed.trials if isinstance(family, GLMFamily) else response - observed.offset
+    """What a design takes as y. In a GLM it only orders the search."""
+    if not isinstance(family, GLMFamily):
+        return response - observed.offset
+    exposure = np.exp((observed.offset - observed.offset.mean()).clip(-40, 40)) if family.link == "log" else 1
+    return response / observed.trials / exposure
 
 
 @dataclass(frozen=True)

@@ -43,9 +43,10 @@ def settle_outcome(observed: Observations, name: str, link: str | None) -> Outco
     response, y, given = observed.encoder.response, observed.y.to_numpy(), observed.encoder.arguments
     label, low, high = response.label, float(y.min()), float(y.max())
     is_binary = "trials" not in given and bool(np.isin(y, (low, high)).all())
-    if low == high and (is_binary or high == 0):
+    if low == high and (high == 0 or (is_binary and (name == "binomial" or not np.ptp(observed.offset)))):
         value = response.levels[0] if response.levels else level_name(low)
         raise InputError(f"The response {label!r} is constant: always {value!r}. There is nothing to explain.")
+    is_binary &= low < high
     if name == "auto" and not (is_binary or "trials" in given) and (link is not None or "offset" in given):
         raise InputError("With an offset or a link, name the family too, as in family='poisson'.")
     if name == "auto":

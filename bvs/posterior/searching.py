@@ -20,6 +20,8 @@ _SEARCHES = ("auto", "enumerate", "emc")
 _ALWAYS_ENUMERATED = 15
 # Enumeration works on dense copies of the columns, several for each thread.
 _MOST_CELLS_TO_ENUMERATE = 2e7
+# And so does a sampled posterior, on the columns of its models.
+_MOST_CELLS_TO_KEEP = 10**6
 
 
 def check_search(search: object) -> None:
@@ -41,14 +43,18 @@ class Sampling:
         run, space = self.run, self.run.subject.space
         run.advance(self.source.threads, self.source.progress)
         inclusion = run.inclusion
-        sample, n_models = model_sample(space, run.records, inclusion.effective_size)
+        sample, n_models = model_sample(
+            space, run.records, inclusion.effective_size, _MOST_CELLS_TO_KEEP // len(self.source.response)
+        )
         terms = np.unique(sample.models[sample.models >= 0]).astype(np.int64)
         evidence = self.source.for_terms(
             terms, sample.models.shape[1], int(column_counts(sample.models, space.widths).max())
         )
         weighted = sample.weighted(sample.size)
         sums, failed = sum_moments(evidence, evidence.renumbered(weighted.models), space.widths[terms], weighted.weight)
-        failures = np.append(masses_by_term(weighted.models, 1.0 * failed, space.p)[0], failed.sum()).astype(np.int64)
+        failures = np.append(masses_by_term(weighted.models, failed.astype(float), space.p)[0], failed.sum()).astype(
+            np.int64
+        )
         summed = masses_by_term(weighted.models, weighted.weight, space.p)
         result = SearchResult(
             inclusion.included, inclusion.excluded, sums, sample, n_models, failures, inclusion.error, summed

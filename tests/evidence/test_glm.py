@@ -107,7 +107,7 @@ def statsmodels_fit(family, link, data, terms, **extra):
 def test_bic_matches_statsmodels(family, link):
     data = glm_table(family, 150, seed=4)
     offset = np.cos(np.arange(150)) / 4
-    extra = {"offset": offset} | ({} if family == "negative_binomial" else {"var_weights": 1.0 + np.arange(150) % 3})
+    extra = {"offset": offset} | ({} if family == "negative_binomial" else {"var_weights": 0.5 + np.arange(150) % 3})
     post = quietly(
         "y ~ .",
         data,
@@ -172,6 +172,23 @@ def test_pooled_corrections_are_close_to_auditing_every_model(monkeypatch, famil
     full = quietly(**arguments)
     assert usual.diagnostics["audit"]["models"] < full.diagnostics["audit"]["models"] == 512
     assert_allclose(usual.inclusion, full.inclusion, atol=0.005)
+
+
+def test_the_audit_holds_with_many_columns():
+    rng, level = np.random.default_rng(0), np.arange(1600) % 80
+    y = rng.poisson(np.exp(rng.normal(size=80) / 2)[level])
+    post = quietly("y ~ C(f)", pd.DataFrame({"f": level, "y": y}), family="poisson")
+    # Given the intercept, the levels' effects are independent N(0, n / 20), so each is a one-dimensional
+    # integral. Their mean adds a normal to the flat intercept, which changes nothing.
+    effect, intercept = np.linspace(-6, 6, 4001), np.linspace(-8, 8, 161)
+
+    def log_integral(total, rows, log_prior=0.0):
+        return special.logsumexp(total * effect - rows * np.exp(effect) + log_prior, axis=-1) + np.log(0.003)
+
+    log_prior = -((effect - intercept[:, None]) ** 2) / 160 - np.log(160 * np.pi) / 2
+    given_intercept = sum(log_integral(total, 20, log_prior) for total in np.bincount(level, y))
+    expected = special.logsumexp(given_intercept) + np.log(0.1) - log_integral(y.sum(), 1600)
+    assert post.log_bayes_factor("C(f)") == pytest.approx(expected, abs=0.05)
 
 
 def test_corrected_models_and_inclusion_agree():

@@ -259,6 +259,30 @@ def test_the_negative_binomial_reaches_the_poisson_limit():
     data = glm_table("poisson", 200).assign(y=lambda d: np.round(np.exp(2 + d["a"] / 2)))
     limit, poisson = (bvs.select("y ~ .", data, family=f, prior=bvs.BIC()) for f in ("negative_binomial", "poisson"))
     assert_allclose(limit.inclusion, poisson.inclusion, atol=1e-4)
+    assert limit.log_score(data) == pytest.approx(poisson.log_score(data), abs=0.05)
+    assert_allclose(limit.predict(data, interval=0.9)["upper"], poisson.predict(data, interval=0.9)["upper"], atol=1)
+
+
+@pytest.mark.parametrize("counts", [[1, 2, 5], [1, 4], [3]])
+def test_sparse_counts_have_a_sensible_mean(table, counts):
+    data = table[:20].assign(y=np.pad(counts, (0, 20 - len(counts))))
+    found = quietly("y ~ a", data, family="negative_binomial").predict(data, interval=0.95)
+    assert found.eval("mean_lower < mean < mean_upper").all()
+
+
+def test_maximum_likelihood_still_predicts_under_separation(table):
+    data = table.assign(y=1 * (table["a"] > 0))
+    assert_allclose(quietly("y ~ a + b", data, prior=bvs.BIC()).predict(data)["mean"], data["y"], atol=0.01)
+
+
+def test_weights_are_precisions_to_the_check_for_overdispersion(table):
+    data = table.assign(y=np.random.default_rng(0).poisson(5, 40), w=1000)
+    found = quietly("y ~ a + b", data, family="poisson", weights="w").warnings
+    assert [message.split()[:2] for message in found] == [["Overdispersion:", "around"], ["The", "weights"]]
+
+
+def test_a_constant_count_with_varying_exposure(table):
+    assert quietly("y ~ a", table.assign(y=30), family="poisson", offset=-table["a"]).inclusion["a"] > 0.99
 
 
 def test_a_perfect_gamma_fit(table):
@@ -282,6 +306,7 @@ def test_a_perfect_gamma_fit(table):
         (np.arange(40), {"trials": np.full(40, 50.5)}, "not whole in row 0"),
         (np.arange(40), {"trials": np.full(40, 50), "family": "poisson"}, "Only the binomial"),
         (np.arange(40), {"offset": "a"}, "name the family"),
+        (np.arange(40), {"offset": 9 * np.arange(40), "family": "poisson"}, "give its log"),
         (np.arange(40), {"link": "log"}, "name the family"),
         (np.arange(40) % 2, {"link": "probt"}, "Did you mean 'probit'"),
         (np.arange(40), {"family": "poisson", "link": "identity"}, "only the log link"),

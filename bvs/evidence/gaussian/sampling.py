@@ -54,7 +54,7 @@ def _set_ridge_model(state: _RidgeState, terms: IntArray, size: int) -> float:
         store(state.vector, a * WIDTH, gram.with_y[columns[a]])
         for b in range(a + 1):
             i, j, where = columns[a], columns[b], cholesky.at(side, a, b)
-            product = entry(gram, i, j) if a != b else float(gram.scale[i] > 0)
+            product = entry(gram, i, j) if a != b else 1.0 * (gram.scale[i] > 0)
             precision = prior.of_gram * product + sparse_product(prior.start, prior.row, prior.values, i, j)
             store(state.matrix, where, product)
             state.matrix[where], state.matrix[where + 1] = product + precision, precision

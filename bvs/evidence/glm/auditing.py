@@ -9,7 +9,7 @@ from bvs._numeric.threads import Progress, in_threads
 from bvs._numeric.weights import normalized, totals
 from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
 from bvs.evidence.audit import mean_by_size
-from bvs.evidence.glm.importance import Weighed, first_proposal, refine, weigh
+from bvs.evidence.glm.importance import Weighed, first_proposal, held_at_separation, refine, weigh
 from bvs.evidence.glm.imr_constant import log_constant_errors
 from bvs.evidence.glm.listed import Approximations, approximate
 from bvs.evidence.glm.problem import Problem
@@ -50,7 +50,9 @@ def _findings(which: IntArray, fitted: Approximations, weighed: Weighed) -> Find
     (mean, variance), (control_mean, control_variance) = moments(share), moments(normalized(weighed.log_approximate))
     controlled = weighed.controlled[:, None]
     mean = np.where(controlled, mean + (fitted.mean - control_mean), mean)
-    variance = np.where(controlled, variance * fitted.variance / control_variance.clip(1e-300), variance)
+    variance = np.where(
+        controlled, fitted.variance * (variance / np.maximum(control_variance, 1e-6 * variance + 1e-300)), variance
+    )
     coefficient = fitted.column.astype(np.int64) + 1
     coefficient[:, 0] = 0
     all_moments = np.stack([fitted.mean, fitted.variance, mean, variance], axis=1)
@@ -103,7 +105,7 @@ def _look(
     """At models with the same number of columns; 0 `points` means a glance. Also gives IMR's constants' errors."""
     k = int(column_counts(models[:1], problem.widths)[0])
     state = problem.new_state(1, k)
-    fitted = approximate(state, models, k)
+    fitted = held_at_separation(approximate(state, models, k), problem.design.n)
     proposal = first_proposal(state, fitted)
     df = 10 + 3 * proposal.centre.shape[1]
     glance = weigh(state, fitted, proposal, _GLANCE, df, np.full(len(models), truly))

@@ -6,7 +6,7 @@ from bvs._errors import listing
 from bvs._types import BoolArray, IntArray, ModelArray
 from bvs.evidence.glm.listed import approximate
 from bvs.evidence.glm.problem import Problem
-from bvs.evidence.glm.state import POINT, SEPARATED, STATUS
+from bvs.evidence.glm.state import FIXED_G, POINT, SEPARATED, STATUS
 from bvs.evidence.interface import column_counts
 
 _PERFECT_SHAPE = 1e9
@@ -37,7 +37,7 @@ def _separating_terms(problem: Problem, best: ModelArray) -> tuple[list[str], bo
 
 def cautions(problem: Problem, best: ModelArray, separated_mass: float) -> list[str]:
     """`separated_mass` is the posterior probability of the models that were themselves scored at a separation."""
-    by_likelihood, problem, family = problem.settings.u == 0, problem.unpenalised(), problem.family
+    settings, problem, family = problem.settings, problem.unpenalised(), problem.family
     best, found = best[best >= 0], []
     if family.is_discrete:
         names, alone = _separating_terms(problem, best)
@@ -45,12 +45,17 @@ def cautions(problem: Problem, best: ModelArray, separated_mass: float) -> list[
             names, alone = [problem.design.labels[term] for term in problem.design.always], False
         if names or separated_mass > 0.01:
             who = (listing(names) + (" alone" if alone else " together")) if names else "some sets of terms"
-            consequence = (
-                f"Maximum likelihood has no finite fit there, and such models have {separated_mass:.0%} of the "
-                "posterior, so do not trust it. Use the default prior."
-                if by_likelihood
-                else "The evidence is finite, but the prior alone limits the size of those coefficients."
-            )
+            consequence = "The evidence is finite, but the prior alone limits the size of those coefficients."
+            if settings.u == 0:
+                consequence = (
+                    f"Maximum likelihood has no finite fit there. Such models have {separated_mass:.0%} of the "
+                    "posterior, and neither that share nor their coefficients can be trusted. Use the default prior."
+                )
+            elif settings.rule != FIXED_G:
+                consequence = (
+                    "With g left free, nothing limits those coefficients, and if every row is certain the evidence "
+                    "has no limit either. Use the default prior."
+                )
             found.append(f"Separation: {who} can predict some rows with certainty. {consequence}")
 
     k = int(problem.widths[best].sum())
@@ -63,13 +68,18 @@ def cautions(problem: Problem, best: ModelArray, separated_mass: float) -> list[
     if family.overdispersion_remedy and df > 0 and (not family.takes_trials or problem.trials.max() > 1):
         mean = family.mean(state.fits.work[1, : len(problem.y)])
         variance = family.variance(mean, t, problem.trials).clip(1e-12)
-        share = problem.weight / problem.trials / np.mean(problem.weight / problem.trials)
-        ratio = np.sum(share * np.square(problem.y - mean) / variance) / df
+        share = problem.weight / problem.trials
+        ratio = np.sum(share * np.square(problem.y - mean.clip(max=1e100)) / variance) / df
         # Pearson's statistic has variance about 2 a row, and more where counts are small.
-        spread = np.sqrt(np.sum(share**2 * (2 + 1 / (variance * problem.trials**2).clip(0.02)))) / df
+        spread = np.sqrt(np.sum(np.minimum(share, 1) ** 2 * (2 + 1 / (variance * problem.trials**2).clip(0.02)))) / df
         if ratio > max(1.2, 1 + 3.5 * spread):
             found.append(
                 f"Overdispersion: around the best model the response varies {ratio:.1f} times as much as the "
                 f"{family.name} family allows, so noise will look like signal. {family.overdispersion_remedy}"
             )
+    if not family.has_scale and (mean_weight := problem.design.encoder.mean_weight) > 2:
+        found.append(
+            f"The weights average {mean_weight:.3g}, so the data count for more than their {problem.design.n} rows, "
+            "while the prior is set by the rows. If weights count repeats, use trials= or repeat the rows."
+        )
     return found

@@ -17,6 +17,7 @@ from bvs.evidence.interface import Moments
 # Draws for a mean, which needs them only for the link's curvature, and for all else.
 _FEW, _MANY = 2048, 8192
 _ROWS_AT_ONCE = 128
+_FARTHEST_TAIL = 1.5  # of the linear predictor, past its 97.5% point
 # Edges of strata of the sorted linear predictor, narrow in the tails, for a new observation's quantiles.
 _EDGES = np.unique([round(_MANY * NormalDist().cdf(z)) for z in np.linspace(-4, 4, 41)])
 
@@ -115,32 +116,51 @@ class DrawMixture:
         return result
 
     def mean(self, rows: NewRows, moments: Moments) -> FloatArray:
-        blocks = (rows[start : start + _ROWS_AT_ONCE] for start in range(0, max(len(rows), 1), _ROWS_AT_ONCE))
-        return np.concatenate(
-            [self._problem.family.mean(self._predictors(block, self._few)) @ self._few.weight for block in blocks]
-        )
+        family, weight, result = self._problem.family, self._few.weight, np.empty(len(rows))
+        for some in (slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(rows), _ROWS_AT_ONCE)):
+            predictors = self._predictors(rows[some], self._few)
+            if family.dispersion_sd:  # the mean of exp(predictor) is then infinite, if only by its remotest tail
+                order = np.argsort(-predictors, axis=1)
+                upper = np.take_along_axis(
+                    order, (np.cumsum(weight[order], axis=1) < 0.025).sum(axis=1)[:, None], axis=1
+                )
+                predictors = np.minimum(predictors, np.take_along_axis(predictors, upper, axis=1) + _FARTHEST_TAIL)
+            result[some] = family.mean(predictors) @ weight
+        return result
 
     def quantiles(self, rows: NewRows, probability: FloatArray) -> FloatArray:
         family, predictors = self._problem.family, self._predictors(rows, self._many)
-        if family.dispersion_sd:
-            t = self._many.t[np.argsort(predictors, axis=1)[:, (_EDGES[:-1] + _EDGES[1:]) // 2]]
-        predictors.sort(axis=1)
-        of_mean = family.mean(predictors[:, (probability * _MANY).astype(int).clip(max=_MANY - 1)])
-        strata = family.mean(np.add.reduceat(predictors, _EDGES[:-1], axis=1) / np.diff(_EDGES))
-        t = t if family.dispersion_sd else np.zeros(strata.shape)
-        of_new = [self._observation_quantile(strata, t, self._sizes(rows), level) for level in probability]
+
+        def by_stratum(values: FloatArray) -> FloatArray:
+            return np.add.reduceat(values, _EDGES[:-1], axis=1) / np.diff(_EDGES)
+
+        ordered, share = np.sort(predictors, axis=1), np.diff(_EDGES) / _MANY
+        of_mean = family.mean(ordered[:, (probability * _MANY).astype(int).clip(max=_MANY - 1)])
+        strata, t = family.mean(by_stratum(ordered)), np.zeros((len(rows), len(share)))
+        if family.dispersion_sd:  # three Gauss points in each stratum, for the coefficient of variation
+            variation = np.exp(-self._many.t.clip(-60, 60) / 2)[np.argsort(predictors, axis=1)]
+            centre = by_stratum(variation)
+            reach = np.sqrt(3 * (by_stratum(variation**2) - centre**2).clip(0))
+            t = -2 * np.log(np.hstack([np.maximum(centre - reach, centre / 10), centre, centre + reach]))
+            strata, share = np.tile(strata, 3), np.outer([1 / 6, 2 / 3, 1 / 6], share).ravel()
+        of_new = [self._observation_quantile(strata, t, share, self._sizes(rows), level) for level in probability]
         return np.column_stack([*of_new, of_mean])
 
-    def _observation_quantile(self, mean: FloatArray, t: FloatArray, size: FloatArray, level: float) -> FloatArray:
+    def _observation_quantile(
+        self, mean: FloatArray, t: FloatArray, share: FloatArray, size: FloatArray, level: float
+    ) -> FloatArray:
         """By bisection, on whole numbers or on the log scale, between bounds from the mean and variance."""
-        family, share = self._problem.family, np.diff(_EDGES) / _MANY
-        mean, trials = mean.clip(1e-100, 1e15), size[:, 0] if family.takes_trials else 1
+        family = self._problem.family
+        mean, trials = mean.clip(1e-100, 1e100), size[:, 0] if family.takes_trials else 1
         centre = mean @ share
         sd = np.sqrt((family.variance(mean, t, size) + np.square(mean - centre[:, None])) @ share)
         # Cantelli's inequality.
         low, high = (trials * (centre + sd * z) for z in (-np.sqrt((1 - level) / level), np.sqrt(level / (1 - level))))
         if family.is_discrete:
-            low, high = np.ceil(low).clip(0) - 1, np.ceil(high).clip(max=trials if family.takes_trials else 2.0**52)
+            low, high = (
+                np.ceil(low).clip(0, 2.0**51) - 1,
+                np.ceil(high).clip(max=trials if family.takes_trials else 2.0**52),
+            )
         else:
             low = low.clip(1e-30 * centre)
         while (open_ := np.flatnonzero(high > (low + 1 if family.is_discrete else low * (1 + 1e-5)))).size:

@@ -139,15 +139,16 @@ def add_prior(
         for b in range(first, stop if a >= first else 0):
             pull[a] += scale * basis.precision[max(a, b) * side + min(a, b)] * (point[b] - mean[b])
         form += pull[a] * (point[a] - mean[a])
+    barrier = settings.dispersion_barrier * np.exp(min(-t, 100.0)) if settings.dispersion_barrier else 0.0
     if derivatives:
         gradient, hessian = fits.vectors[size, GRADIENT], fits.hessian[size]
         linked = u if settings.scaled else 0.0
-        scratch.gradient[0] = totals[1] + half_k - 0.5 * linked * form - settings.dispersion_precision * t
-        scratch.hessian[0] = totals[2] + 0.5 * linked * form + settings.dispersion_precision
+        scratch.gradient[0] = totals[1] + half_k - 0.5 * linked * form - settings.dispersion_precision * t + barrier
+        scratch.hessian[0] = totals[2] + 0.5 * linked * form + settings.dispersion_precision + barrier
         for a in range(1, stop):
             scratch.gradient[a] = gradient[a] - u * pull[a]
             scratch.hessian[a * side] = hessian[a] + linked * pull[a]
             for b in range(1, a + 1):
                 prior = u * scale * basis.precision[a * side + b] if b >= first else 0.0
                 scratch.hessian[a * side + b] = hessian[a * side + b] + prior
-    return totals[0] + half_k * t - 0.5 * (u * form + settings.dispersion_precision * t * t), form
+    return totals[0] + half_k * t - 0.5 * (u * form + settings.dispersion_precision * t * t) - barrier, form

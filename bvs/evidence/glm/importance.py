@@ -14,11 +14,12 @@ from bvs._numeric.weights import log_sum_exp, normalized
 from bvs._types import BoolArray, FloatArray, IntArray
 from bvs.evidence.glm.derivatives import INFORMED_PRIOR, LIKELIHOOD
 from bvs.evidence.glm.listed import Approximations, approximate, evaluate
-from bvs.evidence.glm.state import FITTED_U, LOG_EVIDENCE, MIXED_G, NODE_U, PEAK, GLMState
+from bvs.evidence.glm.state import FITTED_U, LOG_EVIDENCE, MIXED_G, NODE_U, PEAK, SEPARATED, STATUS, GLMState
 
 _TARGET_ERROR = 0.01
 # The points and degrees of freedom of each round that refits the proposal, while the error is too large.
 _ROUNDS = ((2048, 4), (4096, 4), (8192, 3), (16384, 2), (32768, 1))
+_MOST_COORDINATES = 2**21
 _GLANCES_BEFORE_REPEATING = 64
 
 
@@ -62,9 +63,12 @@ class Weighed(NamedTuple):
         return self._log_ratio(8).clip(-1e3).std(axis=1) / np.sqrt(7)
 
     @property
+    def effective_size(self) -> FloatArray:
+        return 1 / np.square(normalized(self.log_true)).sum(axis=1)
+
+    @property
     def is_rough(self) -> BoolArray:
-        effective = 1 / np.square(normalized(self.log_true)).sum(axis=1)
-        return (self.error > _TARGET_ERROR) | (effective < self.points.shape[1] / 5)
+        return (self.error > _TARGET_ERROR) | (self.effective_size < self.points.shape[1] / 5)
 
 
 def _nodes(state: GLMState, fitted: Approximations) -> tuple[FloatArray, FloatArray]:
@@ -101,6 +105,14 @@ def _moments(state: GLMState, fitted: Approximations) -> tuple[FloatArray, Float
     gradients = (fitted.gradient[:, None] - extra * fitted.pull[:, None])[..., used, None]
     means = fitted.point[:, None, used] + (covariances @ gradients)[..., 0]
     return _mixed(np.full(nodes.shape, 1 / nodes.shape[1]), means, covariances)
+
+
+def held_at_separation(fitted: Approximations, n: int) -> Approximations:
+    """At a separation the normal approximation has no bound, and its draws would predict anything. This keeps
+    the linear predictor within a few units of the fit, where the rows concerned are all but certain."""
+    slots = fitted.point.shape[1]
+    ridge = (fitted.totals[:, STATUS] == SEPARATED) * slots / (4 * n)
+    return fitted._replace(hessian=fitted.hessian + ridge[:, None, None] * np.eye(slots))
 
 
 def first_proposal(state: GLMState, fitted: Approximations) -> Proposal:
@@ -164,6 +176,8 @@ def weigh(
         parts = LIKELIHOOD | INFORMED_PRIOR * state.settings.informed
         values, form, _ = evaluate(state, fitted.models[truly], points[truly], parts)
         log_true[truly] = base[truly] + values + _g_term(state, fitted.take(truly), np.nan_to_num(form, nan=1e40))
+    if state.settings.u == 0 and not state.settings.observed:  # an information criterion maximises over t
+        points[..., 0] = fitted.point[:, :1]
     return Weighed(points, log_true, log_approximate, proposal.is_laplace)
 
 
@@ -171,22 +185,26 @@ def _refitted(weighed: Weighed, proposal: Proposal, first: int, df: float) -> Pr
     """A few steps of EM for a t distribution, held back towards the old one where the weights are few."""
     points, weight = weighed.points[..., first:], normalized(weighed.log_true)
     dimension, centre, covariance = points.shape[2], proposal.centre, proposal.covariance
-    trust = (1 / (1 + 2 * dimension * np.square(weight).sum(axis=1)))[:, None, None]
+    noise = dimension / weighed.effective_size[:, None]  # of the mean; that of the covariance is `dimension` times more
     for _ in range(4):
         apart = points - centre[:, None]
         pull = weight / (df + np.einsum("mni,mni->mn", apart, apart @ _inverse(covariance)))
         pull /= pull.sum(axis=1, keepdims=True)
-        centre = (pull[:, None] @ points)[:, 0]
-        apart = points - centre[:, None]
+        centre = ((pull[:, None] @ points)[:, 0] + noise * proposal.centre) / (1 + noise)
+        apart, trust = points - centre[:, None], 1 / (1 + dimension * noise[..., None])
         covariance = trust * (apart.mT * pull[:, None] @ apart) + (1 - trust) * proposal.covariance
     return Proposal(centre, covariance, np.zeros(len(centre), dtype=bool))
 
 
 def refine(state: GLMState, fitted: Approximations, proposal: Proposal, weighed: Weighed) -> Weighed:
     """For one model, adapt the proposal and add points until the error is small."""
+    dimension = proposal.centre.shape[1]
     for count, df in _ROUNDS:
-        if not weighed.is_rough[0]:
+        if not weighed.is_rough[0] or count * dimension > _MOST_COORDINATES:
             break
-        proposal = _refitted(weighed, proposal, state.rows.first, df)
-        weighed = weigh(state, fitted, proposal, count, df, np.ones(1, dtype=bool))
+        df += 3 * max(dimension - 6, 0)  # in many dimensions, heavy tails would waste nearly every point
+        new_proposal = _refitted(weighed, proposal, state.rows.first, df)
+        new = weigh(state, fitted, new_proposal, count, df, np.ones(1, dtype=bool))
+        if dimension <= 6 or new.effective_size[0] > weighed.effective_size[0]:
+            proposal, weighed = new_proposal, new
     return weighed

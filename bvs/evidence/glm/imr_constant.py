@@ -56,6 +56,7 @@ def _sample(
     points = np.zeros((len(x), count, fitted.point.shape[1]))
     points[:, :, -k:] = fitted.prior_mean[:, None, -k:] + x @ basis.mT
     log_prior = evaluate(state, fitted.models, points, INFORMED_PRIOR)[0] + k / 2 * np.log(state.settings.u)
+    log_prior += state.settings.dispersion_barrier  # which the prior of t took off, at t = 0
     return log_prior - log_proposal + np.linalg.slogdet(basis)[1][:, None], np.exp(log_parts - log_proposal[..., None])
 
 

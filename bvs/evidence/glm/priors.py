@@ -10,18 +10,27 @@ from bvs._numeric.weights import normalized
 from bvs._types import FloatArray
 from bvs.evidence.glm.imr_constant import approximate_log_constants
 from bvs.evidence.glm.problem import Problem
-from bvs.evidence.glm.state import CONVERGED, EMPIRICAL_G, MIXED_G
+from bvs.evidence.glm.state import CONVERGED, EMPIRICAL_G, MIXED_G, OFFSET
 from bvs.evidence.hyperprior import MOST_HALVINGS, grid_over_g, too_rough
 from bvs.priors import IMR, EmpiricalBayes, GFamily, InformationCriterion, Normal, Prior, Zellner
+
+# As the shape goes to 0 the mean is left unidentified, and a few sparse counts would put mass there.
+_BARRIER = 0.2
+_WIDEST_OFFSET = 40
 
 
 def with_prior(problem: Problem, prior: Prior, max_columns: int) -> Problem:
     """The problem under a prior, from that of maximum likelihood."""
     design, family = problem.design, problem.family
+    if np.ptp(offset := problem.shared(OFFSET)) > _WIDEST_OFFSET:
+        raise InputError(
+            f"The offset runs from {offset.min():g} to {offset.max():g}, but it is added on the link's scale. "
+            "For an exposure, give its log."
+        )
     if isinstance(prior, InformationCriterion):
         return replace(problem, settings=problem.settings._replace(penalty=float(prior.penalty(design.n))))
     predictor, t, status = problem.fit_null()
-    if status != CONVERGED:
+    if status != CONVERGED and design.always:
         raise InputError(
             f"The terms in always ({listing(design.labels[term] for term in design.always)}) separate the response: "
             "they predict some rows with certainty, so their flat prior gives no posterior. Make them "
@@ -29,7 +38,11 @@ def with_prior(problem: Problem, prior: Prior, max_columns: int) -> Problem:
         )
     precision = family.dispersion_sd**-2.0 if family.dispersion_sd else 0.0
     # The log likelihood's error is of third order in the last step, but the determinant's is of first order.
-    settings = problem.settings._replace(dispersion_precision=precision, short_step=min(2e-6 * design.n, 5e-3))
+    settings = problem.settings._replace(
+        dispersion_precision=precision,
+        dispersion_barrier=_BARRIER * bool(precision),
+        short_step=min(2e-6 * design.n, 5e-3),
+    )
     problem = replace(problem, settings=settings)
     # With a scale, the weights are taken at a dispersion of 1, and the prior is multiplied by the model's own.
     t = 0.0 if family.has_scale else t

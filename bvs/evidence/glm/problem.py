@@ -48,6 +48,7 @@ def _maximum_likelihood(n: int) -> Settings:
         spherical=True,
         penalty=0.0,
         dispersion_precision=1e-9,  # stops t short of the Poisson limit, where it could not come back from
+        dispersion_barrier=0.0,
         scaled=False,
         observed=False,
         informed=False,
@@ -150,7 +151,7 @@ def lay_out(design: Design, observed: Observations, y: FloatArray, family: GLMFa
     always = design.columns_of(design.always)
     order = np.array(always + design.columns_of(design.candidates), dtype=np.int64)
     none = np.zeros(0, dtype=np.int64)
-    if design.encoder.is_sparse:
+    if not isinstance(observed.X, np.ndarray):
         X = observed.X[:, design.source_columns[order]]
         values = X.data / np.repeat(reduction.length[order], np.diff(X.indptr))
         sparse_start, sparse_row = np.append(0, X.indptr).astype(np.int64), X.indices.astype(np.int64)

@@ -58,7 +58,9 @@ class Settings(NamedTuple):
     identity: float
     spherical: bool  # whether S has no other part
     penalty: float  # of an information criterion
+    # The log prior of t is -precision t^2 / 2 - barrier exp(-t).
     dispersion_precision: float
+    dispersion_barrier: float
     scaled: bool  # whether the precision is multiplied by exp(t)
     observed: bool  # whether S is the information at the maximum likelihood estimate
     # For IMR: whether the Fisher information at the slopes joins S, at what t, and from how many starts.

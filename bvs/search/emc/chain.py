@@ -17,6 +17,7 @@ SIZE, COLUMNS, KEY, N_DROPPED, N_FLIPS, NEW_COLUMNS, NEW_KEY, OVERFLOW = range(8
 LOG_BAYES_FACTOR, NEW_LOG_BAYES_FACTOR = range(2)
 # Why a round must be run again with a better prepared scorer.
 TOO_MANY_COLUMNS, TOO_CLOSE_A_FIT = 1, 2
+MOST_FLIPS = 64
 
 
 class Target(NamedTuple):
@@ -42,7 +43,7 @@ class Chain(NamedTuple):
 
 def new_chain(p: int, capacity: int) -> Chain:
     terms, has, flips, new_terms, integers = (
-        np.zeros(n, dtype=np.int64) for n in (capacity, p, 2 * capacity + 64, capacity, 8)
+        np.zeros(n, dtype=np.int64) for n in (capacity, p, MOST_FLIPS, capacity, 8)
     )
     return Chain(terms, has, flips, new_terms, integers, np.zeros(2))
 

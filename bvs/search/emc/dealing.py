@@ -1,11 +1,13 @@
 """Making up the deck from what the chains have seen: effort goes to the terms that are in doubt."""
 
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 
 from bvs._types import FloatArray, IntArray
 from bvs.search.emc import moves
+from bvs.search.emc.chain import MOST_FLIPS
 from bvs.search.emc.moves import Deck
 from bvs.space import ModelSpace
 
@@ -13,6 +15,7 @@ _DECK_SIZE = 4096
 _NEIGHBOURS = 6
 _MOST_IMPORTANT = 256
 _MOST_PAIRED = 96
+_DIVIDER = -1  # between a card's two sets of terms
 Cards = tuple[list[tuple[int, ...]], FloatArray]  # sets of terms, and their weights
 
 
@@ -42,9 +45,11 @@ class Neighbours:
         return np.repeat(terms, self._count), self.term[terms].ravel(), self.size[terms].ravel()
 
 
-def _as_cards(a: IntArray, b: IntArray, weight: FloatArray) -> Cards:
-    best = np.argsort(-weight, kind="stable")[: _DECK_SIZE // 2]
-    return list(zip(a[best].tolist(), b[best].tolist(), strict=True)), weight[best]
+def _pairs(a: IntArray, b: IntArray, weight: FloatArray, apart: bool) -> Cards:
+    best = np.flatnonzero(weight > 1e-4 * weight.max(initial=0))
+    best = best[np.argsort(-weight[best], kind="stable")[: _DECK_SIZE // 4]]
+    between = [[_DIVIDER] * len(best)] * apart
+    return list(zip(a[best].tolist(), *between, b[best].tolist(), strict=True)), weight[best]
 
 
 def _posterior_pairs(doubt: FloatArray, records: IntArray) -> tuple[Cards, Cards]:
@@ -59,21 +64,29 @@ def _posterior_pairs(doubt: FloatArray, records: IntArray) -> tuple[Cards, Cards
     a, b = np.triu_indices(len(terms), 1)
     sd = np.sqrt(np.diag(covariance)) + 0.02
     strength = covariance[a, b] * np.square(covariance[a, b] / sd[a] / sd[b])
-    return _as_cards(terms[a], terms[b], (-strength).clip(0)), _as_cards(terms[a], terms[b], strength.clip(0))
+    return _pairs(terms[a], terms[b], -strength, apart=True), _pairs(terms[a], terms[b], strength, apart=False)
 
 
 def _families(space: ModelSpace, inclusion: FloatArray) -> Cards:
     """An interaction with all its margins, and with each alone."""
-    sets = [(term, *needs) for term, needs in enumerate(space.requires) if 0 < len(needs) < 63]
+    sets = [(term, *needs) for term, needs in enumerate(space.requires) if 0 < len(needs) < MOST_FLIPS - 1]
     sets += [(term, margin) for term, needs in enumerate(space.requires) if len(needs) > 1 for margin in needs]
     first = inclusion[[members[0] for members in sets]]
     return sets, np.sqrt(first) + 0.02
+
+
+def _jumps(modes: list[frozenset[int]]) -> Cards:
+    sides = {(tuple(sorted(a - b)), tuple(sorted(b - a))) for a in modes for b in modes}
+    sides = {max(pair, pair[::-1]) for pair in sides if 2 < len(pair[0]) + len(pair[1]) < MOST_FLIPS}
+    sets = [(*first, _DIVIDER, *second) for first, second in sorted(sides)]
+    return sets, np.ones(len(sets))
 
 
 def deal(
     space: ModelSpace,
     inclusion: FloatArray,
     records: IntArray,
+    modes: list[frozenset[int]],
     neighbours: Neighbours,
     acceptance: FloatArray,
     scan_share: float,
@@ -83,41 +96,60 @@ def deal(
     doubt, important = inclusion * (1 - inclusion), important_terms(inclusion)
     neighbours.find(important)
     a, b, size = neighbours.pairs(important)
-    by_design = _as_cards(a, b, size**4 * np.sqrt(inclusion[a]) * (np.sqrt(inclusion[b]) + 0.1 * size**4))
+    by_design = _pairs(a, b, size**4 * np.sqrt(inclusion[a]) * (np.sqrt(inclusion[b]) + 0.1 * size**4), apart=True)
     a, b, size = neighbours.pairs(np.flatnonzero((neighbours.term >= 0).any(axis=1)))
-    twins = _as_cards(a, b, (1 / (1.001 - np.minimum(size, 1) ** 2) - 2).clip(0) ** 2)
+    twins = _pairs(a, b, (1 / (1.001 - np.minimum(size, 1) ** 2) - 2).clip(0) ** 2, apart=False)
     rivals, partners = _posterior_pairs(doubt, records)
-    likeliest = np.argsort(-doubt, kind="stable")[: _DECK_SIZE // 2]
-    singles = [(term,) for term in likeliest.tolist()], doubt[likeliest] ** 0.75 + 1e-4 * (inclusion[likeliest] > 0.5)
+    likeliest = np.argsort(-doubt, kind="stable")[: _DECK_SIZE // 4]
+    singles: Cards = (
+        [(term,) for term in likeliest.tolist()],
+        doubt[likeliest] ** 0.75 + 1e-4 * (inclusion[likeliest] > 0.5),
+    )
 
     # A kind of move that is seldom accepted gets fewer cards.
     merit = np.sqrt(acceptance / max(acceptance[moves.MUTATION], 1e-3)).clip(0.15, 1.5)
-    hands = [
-        (moves.MUTATION, 1.0, singles),
-        (moves.SWAP, 0.3 * merit[moves.SWAP], by_design),
-        (moves.SWAP, 0.3 * merit[moves.SWAP], rivals),
-        (moves.JOINT_FLIP, 0.1 * merit[moves.JOINT_FLIP], partners),
-        (moves.JOINT_FLIP, 0.1 * merit[moves.JOINT_FLIP], twins),
-        (moves.JOINT_FLIP, 0.3 * merit[moves.JOINT_FLIP], _families(space, inclusion)),
-        (moves.REPLACEMENT, 0.15 * merit[moves.REPLACEMENT], ([()], np.ones(1))),
+    blank: Cards = [()], np.ones(1)
+    hands: list[tuple[int, float, Cards]] = [
+        (move, share * (1 if move == moves.MUTATION else merit[move]), cards)
+        for move, share, cards in [
+            (moves.MUTATION, 1.0, singles),
+            (moves.SWAP, 0.3, by_design),
+            (moves.SWAP, 0.3, rivals),
+            (moves.JOINT_FLIP, 0.1, partners),
+            (moves.JOINT_FLIP, 0.1, twins),
+            (moves.JOINT_FLIP, 0.3, _families(space, inclusion)),
+            (moves.JUMP, 0.1, _jumps(modes)),
+            (moves.REPLACEMENT, 0.1, blank),
+        ]
+        if cards[1].sum() > 0
     ]
-    hands = [hand for hand in hands if hand[2][1].sum() > 0]
-    hands.append((moves.SCAN, sum(hand[1] for hand in hands) * scan_share / (1 - scan_share), ([()], np.ones(1))))
-    whole = sum(hand[1] for hand in hands)
-    weight = np.concatenate([share / whole * cards[1] / cards[1].sum() for _, share, cards in hands])
+    hands.append((moves.SCAN, sum(share for _, share, _ in hands) * scan_share / (1 - scan_share), blank))
+    weight = np.concatenate([share * cards[1] / cards[1].sum() for _, share, cards in hands])
     kinds = np.concatenate([np.full(len(cards[0]), move) for move, _, cards in hands])
-    sets = [members for _, _, cards in hands for members in cards[0]]
-
-    # Each card's copies are spread evenly, which mixes faster than drawing at random.
-    copies = np.diff(np.floor(np.cumsum(weight) * _DECK_SIZE + rng.random()), prepend=0).astype(int)
-    card = np.repeat(np.arange(len(copies)), copies)
-    turn = np.arange(len(card)) - np.repeat(np.cumsum(copies) - copies, copies)
-    card = card[np.argsort((turn + rng.random(len(copies))[card]) / copies[card], kind="stable")].tolist()
     in_pool = 1 + (np.sqrt(doubt) * (4 * space.p + _DECK_SIZE) / max(np.sqrt(doubt).sum(), 1e-300)).astype(int)
+    order = _spread_evenly(weight / weight.sum(), rng)
+    sets = [members for _, _, cards in hands for members in cards[0]]
     return Deck(
-        kinds[card].astype(np.int64),
-        np.cumsum([0, *(len(sets[i]) for i in card)]),
-        np.array([term for i in card for term in sets[i]], dtype=np.int64),
+        kinds[order],
+        *_laid_out([sets[i] for i in order.tolist()]),
         np.repeat(np.arange(space.p), in_pool),
         np.log(in_pool),
     )
+
+
+def _spread_evenly(share: FloatArray, rng: np.random.Generator) -> IntArray:
+    """An order in which each card comes at even intervals, which mixes faster than drawing at random."""
+    copies = np.diff(np.floor(np.cumsum(share) * _DECK_SIZE + rng.random()), prepend=0).astype(int)
+    card = np.repeat(np.arange(len(copies)), copies)
+    turn = np.arange(len(card)) - np.repeat(np.cumsum(copies) - copies, copies)
+    return card[np.argsort((turn + rng.random(len(copies))[card]) / copies[card], kind="stable")]
+
+
+def _laid_out(sets: list[tuple[int, ...]]) -> tuple[IntArray, IntArray, IntArray]:
+    """A deck's `start`, `middle` and `terms`."""
+    terms = np.fromiter(itertools.chain.from_iterable(sets), dtype=np.int64)
+    bounds, before = np.cumsum([0, *map(len, sets)]), np.append(0, np.cumsum(terms != _DIVIDER))
+    dividers = np.flatnonzero(terms == _DIVIDER)
+    middle = before[bounds[1:]]
+    middle[np.searchsorted(bounds, dividers, side="right") - 1] = before[dividers]
+    return before[bounds], middle, terms[terms != _DIVIDER]

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from bvs._numeric.weights import log_sum_exp
-from bvs._types import FloatArray, IntArray
-from bvs.search.sample import BEST_SIZE, ModelSample
+from bvs._types import BoolArray, FloatArray, IntArray
+from bvs.search.sample import ModelSample
 from bvs.space import ModelSpace
 
 _MOST_RECORDS = 2**16
-_SAMPLE_SIZE = 2**12
+_LEAST_SAMPLE_SIZE, _SAMPLE_SIZE = 2**8, 2**12
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Records:
     population: IntArray
     card: IntArray  # the number of cards played by then
 
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:  # type: ignore[type-arg]
+    def __getitem__(self, rows: BoolArray | slice) -> Self:
         return type(self)(*(part[rows] for part in vars(self).values()))
 
     @classmethod
@@ -122,8 +122,13 @@ def _log_total(key: IntArray, log_mass: FloatArray, population: IntArray) -> flo
     return float(np.logaddexp(*masses) - np.log(sum(shares)))
 
 
-def model_sample(space: ModelSpace, records: Records, effective_size: float) -> tuple[ModelSample, int]:
-    """The likeliest models at their own probabilities, and the rest by their frequencies. Also how many there were."""
+def model_sample(
+    space: ModelSpace, records: Records, effective_size: float, most_terms: int
+) -> tuple[ModelSample, int]:
+    """The likeliest models at their own probabilities, and the rest by their frequencies. Also how many there were.
+
+    The sample is thinned until it has at most `most_terms` terms among its models, or is as thin as will do.
+    """
     log_mass = log_posterior(space, records)
     _, first, counts = np.unique(records.key, return_index=True, return_counts=True)
     log_total = max(_log_total(records.key, log_mass, records.population), float(log_sum_exp(log_mass[first])))
@@ -135,10 +140,15 @@ def model_sample(space: ModelSpace, records: Records, effective_size: float) -> 
         log_probability[sure] = np.log(weight[sure]) if sure.all() else log_probability[sure]
     uniform = (records.key[first] % 2**52 + 2**51) % 2**52 / 2**52 + 2.0**-53
     values = np.column_stack([np.log(weight), records.log_bayes_factor[first], np.log(weight / uniform)])
-    kept = np.union1d(np.argsort(-values[:, 2])[: _SAMPLE_SIZE + 1], np.argsort(-log_probability)[: BEST_SIZE // 2])
-    models = records.models[first[kept]].astype(np.int32)
-    models = np.ascontiguousarray(models[:, : (models >= 0).sum(axis=1).max()])
+    by_priority, by_probability, size = np.argsort(-values[:, 2]), np.argsort(-log_probability), _SAMPLE_SIZE
+    while True:
+        kept = np.union1d(by_priority[: size + 1], by_probability[: size // 8])
+        models = records.models[first[kept]]
+        if size <= _LEAST_SAMPLE_SIZE or len(np.unique(models)) <= most_terms:
+            break
+        size //= 2
+    trimmed = np.ascontiguousarray(models[:, : (models >= 0).sum(axis=1).max()], dtype=np.int32)
     excess = values[kept, 0] - log_probability[kept]
-    return ModelSample(
-        models, values[kept], _SAMPLE_SIZE, BEST_SIZE // 2, log_excess=excess, effective_size=effective_size
-    ), len(first)
+    return ModelSample(trimmed, values[kept], size, size // 8, log_excess=excess, effective_size=effective_size), len(
+        first
+    )

@@ -68,12 +68,10 @@ def _play(
         elif move == moves.SCAN:
             counters[CURSOR] = counters[CURSOR] + cold if counters[CURSOR] + cold < len(chain.has) else 0
             hastings = moves.mutation(chain, counters[CURSOR]) if cold else -np.inf
-        elif move == moves.SWAP:
-            hastings = moves.swap(chain, deck.terms[start], deck.terms[start + 1])
-        elif move == moves.JOINT_FLIP:
-            hastings = moves.joint_flip(chain, deck.terms, start, deck.start[card + 1])
-        else:
+        elif move == moves.REPLACEMENT:
             hastings = moves.replacement(chain, deck, _uniform(counters), _uniform(counters))
+        else:
+            hastings = moves.trade(chain, deck.terms, start, deck.middle[card], deck.start[card + 1])
         if hastings > -np.inf:
             odds = np.exp(min(chains.log_ratio(state, target, chain, beta) + hastings, 600.0))
             if cold and move <= moves.SCAN:

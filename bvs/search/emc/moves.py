@@ -12,8 +12,8 @@ from bvs._numeric.compilation import inlined
 from bvs._types import FloatArray, IntArray
 from bvs.search.emc.chain import N_DROPPED, N_FLIPS, SIZE, Chain
 
-MOVES = ("mutation", "scan", "swap", "joint flip", "replacement", "crossover", "exchange")
-MUTATION, SCAN, SWAP, JOINT_FLIP, REPLACEMENT, CROSSOVER, EXCHANGE = range(len(MOVES))
+MOVES = ("mutation", "scan", "swap", "joint flip", "jump", "replacement", "crossover", "exchange")
+MUTATION, SCAN, SWAP, JOINT_FLIP, JUMP, REPLACEMENT, CROSSOVER, EXCHANGE = range(len(MOVES))
 
 
 class Deck(NamedTuple):
@@ -21,6 +21,7 @@ class Deck(NamedTuple):
 
     move: IntArray
     start: IntArray
+    middle: IntArray  # where its second set begins
     terms: IntArray
     # Where a replacement draws its new term from, and the log of how often each term is there.
     pool: IntArray
@@ -35,23 +36,20 @@ def mutation(chain: Chain, term: int) -> float:
 
 
 @inlined
-def swap(chain: Chain, a: int, b: int) -> float:
-    """Trade one of two correlated terms for the other."""
-    if chain.has[a] == chain.has[b]:
-        return -np.inf
-    chain.flips[0], chain.flips[1] = (a, b) if chain.has[a] else (b, a)
-    chain.integers[N_DROPPED], chain.integers[N_FLIPS] = 1, 2
-    return 0.0
+def trade(chain: Chain, terms: IntArray, start: int, middle: int, stop: int) -> float:
+    """If the model has all of one set of terms and none of another, give it the other in their place.
 
-
-@inlined
-def joint_flip(chain: Chain, terms: IntArray, start: int, stop: int) -> float:
-    """Add or drop together terms that work together, such as an interaction and its margins."""
+    A swap trades two correlated terms. A joint flip has an empty second set, for terms that work together,
+    such as an interaction and its margins. A jump trades the terms in which two modes differ.
+    """
+    has_first = chain.has[terms[start]]
     for i in range(start, stop):
-        if chain.has[terms[i]] != chain.has[terms[start]]:
+        if chain.has[terms[i]] != (has_first if i < middle else 1 - has_first):
             return -np.inf
-        chain.flips[i - start] = terms[i]
-    chain.integers[N_DROPPED], chain.integers[N_FLIPS] = (stop - start) * chain.has[terms[start]], stop - start
+    shift = 0 if has_first else middle - start
+    for i in range(stop - start):
+        chain.flips[i] = terms[start + (i + shift if i + shift < stop - start else i + shift - stop + start)]
+    chain.integers[N_DROPPED], chain.integers[N_FLIPS] = middle - start if has_first else stop - middle, stop - start
     return 0.0
 
 
@@ -62,4 +60,5 @@ def replacement(chain: Chain, deck: Deck, first: float, second: float) -> float:
     if chain.integers[SIZE] == 0 or chain.has[new]:
         return -np.inf
     old = chain.terms[int(first * chain.integers[SIZE])]
-    return swap(chain, old, new) + deck.log_share[old] - deck.log_share[new]
+    chain.flips[0], chain.flips[1], chain.integers[N_DROPPED], chain.integers[N_FLIPS] = old, new, 1, 2
+    return deck.log_share[old] - deck.log_share[new]

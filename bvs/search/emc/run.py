@@ -22,6 +22,7 @@ from bvs.search.emc.evolve import CARDS_A_CYCLE, Ladder, Population, Tally
 from bvs.search.emc.moves import MOVES
 from bvs.search.emc.settings import EMC
 from bvs.search.emc.starts import dispersed_starts
+from bvs.search.emc.tuning import Modes, respaced, updated_modes
 from bvs.space import ModelSpace
 from bvs.space.rules import compile_rules
 
@@ -30,7 +31,6 @@ _OPERATIONS_A_ROUND = 4e8  # for one population
 _CACHE_ENTRIES = 2**20
 _GREATEST_R_HAT = 1.05
 _LEAST_LOOKS = 32
-_EXCHANGE_RATE = 0.35
 # The hot chains play once in so many cycles: while the populations disagree, once they have, and otherwise.
 _BUSY, _WARY, _IDLE = 1, 6, 48
 
@@ -58,6 +58,7 @@ class Run:
         )
         self._rules, self._any_fit, self._is_new_stage = compile_rules(space, 1), False, False
         self._scorer: FlipScorer | None = None
+        self._modes: Modes = {}
         self._states: list[Any] = []
         self._cache = np.zeros(0, dtype=np.int64)
         starts = dispersed_starts(space, subject.promise, self._capacity, streams)
@@ -68,7 +69,8 @@ class Run:
             )
             for i, (start, rng) in enumerate(zip(starts, streams, strict=True))
         ]
-        self.betas, self._period = 0.55 ** np.arange(settings.temperatures), _BUSY
+        self.betas: FloatArray = np.exp(-0.6 * np.arange(settings.temperatures, dtype=np.float64))
+        self._period = _BUSY
         self._neighbours = Neighbours(space.p, subject.correlations)
         self.moves, self.exchanges = np.zeros((len(MOVES), 2), dtype=np.int64), np.zeros((settings.temperatures - 1, 2))
         self._stretches = [self._new_stretch()]
@@ -77,7 +79,7 @@ class Run:
         if subject.n * space.p**2 <= 2e9:
             self._neighbours.find(np.arange(space.p))
         self._focus = important_terms(guess)
-        self._deck = deal(space, guess, np.array(starts), self._neighbours, np.ones(len(MOVES)), 0.5, self._rng)
+        self._deck = deal(space, guess, np.array(starts), [], self._neighbours, np.ones(len(MOVES)), 0.5, self._rng)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what holds addresses or can be made again."""
@@ -95,6 +97,10 @@ class Run:
     @property
     def inclusion(self) -> Inclusion:
         return Inclusion(sum((stretch.conditional for stretch in self._stretches[1:]), self._stretches[0].conditional))
+
+    @property
+    def exchange_rates(self) -> FloatArray:
+        return self.exchanges[:, 1] / self.exchanges[:, 0].clip(1)
 
     @property
     def records(self) -> Records:
@@ -177,28 +183,35 @@ class Run:
         """After each stage. The stages double in length after warm-up, so the adaptation dies away."""
         space, inclusion, records = self.subject.space, self.inclusion, self.records
         self._stage, self._is_new_stage = self._stage + 1, True
+        records = records[:: len(records.key) // 8192 | 1]
+        values = log_posterior(space, records)
+        self._modes = updated_modes(self._modes, records, values)
         if self._stage <= _WARM_UP_STAGES:
-            rates = self.exchanges[:, 1] / self.exchanges[:, 0].clip(1)
-            gaps = (-np.diff(np.log(self.betas)) * np.exp(1.5 * (rates - _EXCHANGE_RATE))).clip(0.15, 1.6)
-            self.betas = np.exp(-np.cumsum([0, *gaps]))
+            self.betas = respaced(self.betas, self.exchange_rates)
         if self._stage >= _WARM_UP_STAGES:
-            self._rescue(records)
+            self._rescue([values[records.population == i] for i in range(len(self._populations))])
             disagree = inclusion.r_hat > _GREATEST_R_HAT and self._stage > _WARM_UP_STAGES + 1
             was_needed = self._period != _IDLE and self._stage > _WARM_UP_STAGES
             self._period = _BUSY if disagree else _WARY if was_needed else _IDLE
         acceptance = (self.moves[:, 1] + 0.1) / (self.moves[:, 0] + 1)
         scan_share = 0.5 if self._stage < _WARM_UP_STAGES else float(np.clip(space.p / 1e4, 0.06, 0.4))
-        some = records.models[:: 1 + len(records.models) // 8192]
-        self._deck = deal(space, inclusion.included, some, self._neighbours, acceptance, scan_share, self._rng)
+        self._deck = deal(
+            space,
+            inclusion.included,
+            records.models,
+            list(self._modes),
+            self._neighbours,
+            acceptance,
+            scan_share,
+            self._rng,
+        )
         self._focus = important_terms(inclusion.included)
         if (scorer := self._prepared().focused(self._focus)) is not self._scorer:
             self._scorer, self._states = scorer, []
             self._cache[:] = 0  # the table rounds differently
 
-    def _rescue(self, records: Records) -> None:
-        """Restart a population from the best one if its highest point is far below that one's usual level."""
-        values = log_posterior(self.subject.space, records)
-        own = [values[records.population == i] for i in range(len(self._populations))]
+    def _rescue(self, own: list[FloatArray]) -> None:
+        """Restart a population from the best one if even its highest log posterior is far below that one's mean."""
         best = int(np.argmax([part.mean() for part in own]))
         for i, part in enumerate(own):
             if part.max() < own[best].mean() - 20:
@@ -247,5 +260,5 @@ class Run:
                 name: float(taken / tried) for name, (tried, taken) in zip(MOVES, self.moves, strict=True) if tried
             },
             "inverse_temperatures": self.betas.tolist(),
-            "exchange_rates": (self.exchanges[:, 1] / self.exchanges[:, 0].clip(1)).tolist(),
+            "exchange_rates": self.exchange_rates.tolist(),
         }

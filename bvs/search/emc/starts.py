@@ -13,7 +13,8 @@ def dispersed_starts(
     most = capacity if capacity == space.max_columns else capacity // 2
     width, starts = min(capacity, space.max_size), []
     for i, rng in enumerate(streams):
-        columns, chosen = round(most * min(1.2 * (i / (len(streams) - 1)) ** 2, 1)), set()
+        columns = round(most * min(1.2 * (i / (len(streams) - 1)) ** 2, 1))
+        chosen: set[int] = set()
         merit = rng.random(space.p) * (promise if i % 2 else 1)
         for term in np.argsort(-merit, kind="stable")[: 2 * width].tolist():
             larger = chosen | {term, *space.requires[term]}
