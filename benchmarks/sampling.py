@@ -108,7 +108,7 @@ def calibration() -> Rows:
 
 
 def ablation() -> Rows:
-    yield ["sampler", "converged", "median seconds", "largest miss"]
+    yield ["sampler", "miss: root mean square", "largest"]
     variants = {
         "moves within one chain, without jumps": ({"temperatures": 1}, False),
         "with tempering": ({"crossover": False}, False),
@@ -117,19 +117,14 @@ def ablation() -> Rows:
         "all, the default": ({}, True),
     }
     problems = []
-    for rng in map(np.random.default_rng, range(5)):
+    for rng in map(np.random.default_rng, range(10)):
         X, signal = two_modes(200, 20, rng)
         search = partial(
             bvs.select, X=X, y=signal + 0.3 * rng.standard_normal(200), model_prior=bvs.Bernoulli(0.02), seed=0
         )
         problems.append((search, search().inclusion))
     for name, (settings, jumps) in variants.items():
-        times, misses, converged = [], [], 0
         with mock.patch.object(dealing, "_jumps", dealing._jumps if jumps else lambda modes: ([], np.zeros(0))):
-            for search, exact in problems:
-                start = time.perf_counter()
-                post = search(search=bvs.EMC(0.01, max_seconds=3, **settings))
-                times.append(time.perf_counter() - start)
-                misses.append((post.inclusion - exact).abs().max())
-                converged += post.converged
-        yield [name, f"{converged} of 5", f"{median(times):.2f}", f"{max(misses):.3f}"]
+            budget = bvs.EMC(0, max_seconds=1, **settings)
+            misses = np.array([(search(search=budget).inclusion - exact).abs().max() for search, exact in problems])
+        yield [name, f"{np.sqrt(np.mean(misses**2)):.3f}", f"{misses.max():.3f}"]

@@ -51,7 +51,7 @@ def split_half_errors(crime: pd.DataFrame, best: dict[str, tuple[str, ...]], spl
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+    return pd.DataFrame(rows, columns=header).to_markdown(index=False, disable_numparse=True)
 
 
 def report(splits: int) -> str:

@@ -26,3 +26,12 @@ def test_the_crime_page_is_current():
 def test_a_fit_of_given_terms_has_them_all(crime):
     terms = tuple(crime.columns.drop("y"))
     assert CRIME["fit_terms"](crime[:24], terms, bvs.PCEP.published()).models(1)["terms"][0] == terms
+
+
+@pytest.mark.parametrize(
+    ("name", "quick", "finding"), [("growth", [0.03], "GDP60"), ("gasoline", [0.05, 2], "1200 to 1238")]
+)
+def test_the_sampling_studies_run(name, quick, finding):
+    page = runpy.run_path(str(ROOT / "mcmc" / f"{name}.py"))["report"](*quick)
+    assert finding in page
+    assert "nan" not in page

@@ -267,5 +267,5 @@ def test_formulas_are_honoured_or_refused(table, formula, message):
 
 @pytest.mark.parametrize("formula", ["y ~ .", "y ~ (x0 + x1 + x2 + x3 + x4 + x5 + x6 + x7 + x8 + x9 + x10)**2"])
 def test_a_hopeless_enumeration_is_refused(formula):
-    with pytest.raises(bvs.InputError, match=r"would take about .* years.*max_size"):
+    with pytest.raises(bvs.InputError, match=r"would take about .* years.*emc"):
         bvs.select(formula, wide_table(200, 60), search="enumerate")
