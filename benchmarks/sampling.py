@@ -71,7 +71,8 @@ X = rng.standard_normal((1000, 100_000))
 y = X[:, ::10_000] @ SLOPES + rng.standard_normal(1000)
 start = time.perf_counter()
 post = bvs.select(X=X, y=y, seed=0)
-print(time.perf_counter() - start, int(post.converged), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - X.nbytes)
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+print(time.perf_counter() - start, int(post.converged), peak - X.nbytes)
 """
 
 

@@ -42,8 +42,10 @@ def report(tolerance: float, folds: int) -> str:
 `python mcmc/gasoline.py` writes this page. The data are Kalivas's (1997): 60 samples of gasoline, each with
 its spectrum at 401 wavelengths. The priors are the defaults.
 
-The sampler {"converged" if post.converged else "did not converge"}, with a largest standard error of {post.inclusion_error.max():.4f}.
-Models have {post.inclusion.sum():.1f} wavelengths on average, and the best has probability {post.models(1)["probability"][0]:.2g}.
+The sampler {"converged" if post.converged else "did not converge"},
+with a largest standard error of {post.inclusion_error.max():.4f}.
+Models have {post.inclusion.sum():.1f} wavelengths on average,
+and the best has probability {post.models(1)["probability"][0]:.2g}.
 
 ## Bands, not wavelengths
 
@@ -56,6 +58,7 @@ certain when none of its members is.
 
 {folds}-fold cross-validation of the average over models (bma), the best model (hpm) and the median-probability
 model (mpm). The sd of octane is {gasoline["octane"].std():.2f}.
+The median-probability model suits such data badly: it leaves out any band whose members all fall below one half.
 
 {scores.to_markdown(floatfmt=".3f")}
 """

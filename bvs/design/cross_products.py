@@ -8,7 +8,7 @@ import numpy as np
 from bvs._numeric.linalg import column_lengths
 from bvs._types import FloatArray, IntArray
 from bvs.design.observations import Observations
-from bvs.design.regression import Design
+from bvs.design.regression import Design, near_origin
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ def cross_products(design: Design, observed: Observations, y: FloatArray) -> Cro
     lengths = design.reduction.length
     if design.encoder.is_sparse:
         root = np.sqrt(observed.unit_weights)
-        vectors = observed.X[:, design.source_columns].multiply(root[:, None]).multiply(1 / lengths[:-1]).tocsc()
+        vectors = near_origin(observed.X[:, design.source_columns], observed.unit_weights)
+        vectors = vectors.multiply(root[:, None]).multiply(1 / lengths[:-1]).tocsc()
         vectors.sort_indices()
         basis = np.linalg.qr(np.column_stack([root, vectors[:, always].toarray()]))[0]
         fixed, y = (vectors.T @ basis)[source], root * (y - design.reduction.centre[-1]) / lengths[-1]

@@ -94,7 +94,6 @@ class Design:
     def restricted(self, observed: Observations, y: FloatArray, candidates: list[int]) -> tuple["Design", Observations]:
         """The same problem with only these candidates, as dense columns. The other terms have none."""
         wanted = {*self.always, *candidates}
-        wanted.update(margin for term in candidates for margin in self.terms[term].margins)
         terms = [term if i in wanted else _without_columns(term) for i, term in enumerate(self.terms)]
         X = observed.X[:, self.source_columns[self.columns_of(sorted(wanted))]]
         observed = replace(observed, X=X.toarray() if is_sparse(X) else X)
@@ -142,6 +141,15 @@ def make_design(observed: Observations, y: FloatArray, always: Any, heredity: bo
     return _arrange(design)
 
 
+def near_origin(X: Any, weights: FloatArray) -> Any:
+    """Centre the columns of a sparse X whose means would swamp their spread. They have few zeros to lose."""
+    from scipy.sparse import csc_array
+
+    centre = weights @ X / weights.sum()
+    centre[centre**2 * weights.sum() <= 0.99 * (weights @ X.power(2))] = 0
+    return X - csc_array(np.ones((len(weights), 1))) @ csc_array(centre[None]) if centre.any() else X
+
+
 def _sparse_design(observed: Observations, y: FloatArray, always: list[int]) -> Design:
     """Each term is one column. Centring would fill them in, so the reduction has their moments and no rows."""
     X, weights, terms = observed.X, observed.unit_weights, observed.encoder.terms
@@ -149,9 +157,10 @@ def _sparse_design(observed: Observations, y: FloatArray, always: list[int]) -> 
         observed, X=X[:, always].toarray(), encoder=replace(observed.encoder, terms=[terms[i] for i in always])
     )
     fixed = make_design(few, y, [terms[i].label for i in always], heredity=False)
-    centre, squares = weights @ X / observed.n, weights @ X.power(2)
-    length = np.sqrt(np.maximum(squares - observed.n * centre**2, 0))
-    varies = length > 1e-6 * np.sqrt(squares)
+    centre, near = weights @ X / observed.n, near_origin(X, weights)
+    squares = weights @ near.power(2)
+    length = np.sqrt(np.maximum(squares - (weights @ near) ** 2 / observed.n, 0))
+    varies = length > np.maximum(1e-6 * np.sqrt(squares), 1e-14 * np.sqrt(observed.n) * np.abs(centre))
     usable = varies.copy()
     usable[always] = [bool(term.kept) for term in fixed.terms]
     constant = [terms[i].label for i in np.flatnonzero(~varies) if i not in always]

@@ -61,12 +61,12 @@ def plain_numbers(table: pd.DataFrame, columns: list[str]) -> FloatArray | None:
 
 
 def _from_columns(data: Any) -> pd.DataFrame:
+    if is_sparse(data):
+        return pd.DataFrame(index=pd.RangeIndex(data.shape[0], name=_POSITION))  # its columns are read apart
     if isinstance(data, Mapping):
         return pd.DataFrame(data)
     if isinstance(data, pd.Series):
         return data.to_frame("x0" if data.name is None else data.name)
-    if is_sparse(data):
-        return pd.DataFrame(index=pd.RangeIndex(data.shape[0], name=_POSITION))  # its columns are read apart
     if np.ndim(data) not in (1, 2):
         raise ValueError(f"it is a {type(data).__name__} with {np.ndim(data)} dimensions")
     table = pd.DataFrame(data, copy=False)

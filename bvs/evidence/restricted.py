@@ -64,6 +64,9 @@ class RestrictedEvidence:
         terms: IntArray,
         limits: tuple[int, int],
     ) -> None:
+        # A ridge prior standardises an interaction against its margins, even in models that lack them.
+        margins = [margin for term in terms for margin in design.terms[design.candidates[term]].margins]
+        terms = np.union1d(terms, np.flatnonzero(np.isin(design.candidates, margins)))
         self._design, self._build, self.terms = design, build, terms
         own, self.inner = build([design.candidates[term] for term in terms], *limits)
         self._count = 1 + len(design.source_columns)

@@ -49,6 +49,12 @@ def _of_audit(analysis: Analysis) -> list[str]:
 def _of_sampling(analysis: Analysis) -> list[str]:
     if not analysis.sampling or (run := analysis.sampling.run).converged:
         return []
+    if run.stopped_by == "rounding":
+        return [
+            "The sampler has not converged, as it cannot resolve these data: the fit is all but perfect, or it rests "
+            "on tiny differences between columns. Subtract the dominant term from the response, replace one of the "
+            "columns by the difference, or use search='enumerate'."
+        ]
     worst = int(analysis.error.argmax())
     return [
         f"The sampler was stopped by {run.stopped_by} after {run.rounds} rounds, before it converged: the largest "

@@ -40,6 +40,8 @@ def coefficient_table(estimator: Estimator, level: float) -> pd.DataFrame:
         quantiles[i] = [mean[i] + np.sqrt(variance[i]) * NormalDist().inv_cdf(p) for p in probability[i]]
     quantiles[~inside] = 0
     ends = np.minimum(quantiles[:, :2], 0) + np.maximum(quantiles[:, 2:4], 0)
+    unseen = (variance == 0) & (analysis.sampling is not None)  # in no model that the sample keeps
+    mean[unseen] = variance[unseen] = quantiles[unseen] = np.nan
     table = {
         "mean": moments.mean,
         "sd": np.sqrt(moments.variance),

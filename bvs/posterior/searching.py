@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from bvs._errors import InputError, unknown
+from bvs.design.partnerships import find_partnerships, lookalikes
 from bvs.evidence.interface import Evidence, column_counts
 from bvs.evidence.source import EvidenceSource
 from bvs.evidence.summing import sum_moments
 from bvs.search.emc import EMC, Run
+from bvs.search.emc.dealing import Neighbours
 from bvs.search.emc.estimates import model_sample
 from bvs.search.emc.run import Subject
 from bvs.search.enumeration import enumerate_models, is_quick
 from bvs.search.result import SearchResult
-from bvs.search.sample import Reservoir, masses_by_term
+from bvs.search.sample import ModelSample, Reservoir, masses_by_term
 from bvs.space import ModelSpace
 
 _SEARCHES = ("auto", "enumerate", "emc")
@@ -22,6 +24,8 @@ _ALWAYS_ENUMERATED = 15
 _MOST_CELLS_TO_ENUMERATE = 2e7
 # And so does a sampled posterior, on the columns of its models.
 _MOST_CELLS_TO_KEEP = 10**6
+# Beyond this, correlating every pair of terms would take longer than the run.
+_MOST_PRODUCTS = 2e9
 
 
 def check_search(search: object) -> None:
@@ -37,6 +41,7 @@ class Sampling:
 
     source: EvidenceSource
     run: Run
+    singular: list[tuple[int, ...]]  # sets of terms that the chains take for aliased
 
     def finish(self) -> tuple[Evidence, SearchResult]:
         """Advance the run to its end. Moments come from its sample of models, on those models' columns alone."""
@@ -51,7 +56,10 @@ class Sampling:
             terms, sample.models.shape[1], int(column_counts(sample.models, space.widths).max())
         )
         weighted = sample.weighted(sample.size)
-        sums, failed = sum_moments(evidence, evidence.renumbered(weighted.models), space.widths[terms], weighted.weight)
+        widths = space.widths[evidence.terms]
+        sums, failed = sum_moments(evidence, evidence.renumbered(weighted.models), widths, weighted.weight)
+        if self._misled_by_rounding(evidence, sample):
+            run.converged, run.stopped_by = False, "rounding"
         failures = np.append(masses_by_term(weighted.models, failed.astype(float), space.p)[0], failed.sum()).astype(
             np.int64
         )
@@ -60,6 +68,34 @@ class Sampling:
             inclusion.included, inclusion.excluded, sums, sample, n_models, failures, inclusion.error, summed
         )
         return evidence, result
+
+    def _misled_by_rounding(self, evidence: Evidence, sample: ModelSample) -> bool:
+        """Whether exact scoring raises the best model far, or finds a better one that the chains took for aliased."""
+        space, best = self.run.subject.space, sample.best[sample.best >= 0]
+        exact = evidence.log_bayes_factors(best[None])[0]
+        if not evidence.needs_audit and exact - sample.log_bayes_factor.max() > 0.05 * self.run.subject.n:
+            return True
+        rivals = [np.union1d(best, terms).astype(np.int32) for terms in self.singular[:16]]
+        return any(
+            evidence.log_bayes_factors(rival[None])[0] + space.log_size_weights[len(rival)]
+            > exact + space.log_size_weights[len(best)]
+            for rival in rivals
+            if len(rival) > len(best) and space.allows(rival.tolist())
+        )
+
+
+def _start_sampling(source: EvidenceSource, space: ModelSpace, settings: EMC, seed: int) -> Sampling:
+    products, n = source.products, source.design.n
+    neighbours = Neighbours(space.p, products.term_correlations)
+    if n * space.p**2 <= _MOST_PRODUCTS:
+        neighbours.find(np.arange(space.p))
+        groups = np.column_stack([np.arange(space.p), neighbours.term])
+    else:
+        groups = lookalikes(products, np.random.default_rng(seed))
+    promising, singular = find_partnerships(products, groups, n)
+    promise = np.maximum.reduceat(np.abs(products.with_y), products.term_start[:-1]).round(9)
+    subject = Subject(space, n, source.for_sampling, neighbours, promising, promise)
+    return Sampling(source, Run(subject, settings, seed), singular)
 
 
 def run_search(
@@ -72,8 +108,5 @@ def run_search(
         evidence = source.for_enumeration(space.max_size, space.max_columns)
         if must or is_quick(space, evidence.operations):
             return evidence, enumerate_models(space, evidence, Reservoir(space), source.threads, source.progress), None
-    products = source.products
-    promise = np.maximum.reduceat(np.abs(products.with_y), products.term_start[:-1]).round(9)
-    subject = Subject(space, source.design.n, source.for_sampling, products.term_correlations, promise)
-    sampling = Sampling(source, Run(subject, search if isinstance(search, EMC) else EMC(), seed))
+    sampling = _start_sampling(source, space, search if isinstance(search, EMC) else EMC(), seed)
     return *sampling.finish(), sampling

@@ -87,6 +87,11 @@ class Inclusion:
         error = np.hypot(self._spread * (1 + 1.2 / (len(self.conditional) - 1)), 1 / max(self.looks.max(), 2))
         return np.where(self.looks < 3, 0.5, error)
 
+    def drifted_from(self, early: FloatArray) -> bool:
+        """Whether this early part disagrees with the rest, as when all populations learn of a mode at once."""
+        before, after = Inclusion(early), Inclusion((self.conditional - early).clip(0))
+        return bool((np.abs(before.included - after.included) > 0.01 + 6 * np.hypot(before.error, after.error)).any())
+
     @cached_property
     def _relative_variance(self) -> FloatArray:
         return self._spread**2 / (self.included * self.excluded + 0.005)

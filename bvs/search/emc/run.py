@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from bvs._numeric.threads import Progress, in_threads, uninterrupted
-from bvs._types import FloatArray, IntArray
+from bvs._types import FloatArray
 from bvs.evidence.flips import FlipScorer
 from bvs.search.emc import chain as chains
 from bvs.search.emc import evolve as evolution
@@ -42,7 +42,8 @@ class Subject:
     space: ModelSpace
     n: int
     scorer: Callable[[int, bool], FlipScorer]
-    correlations: Callable[[IntArray], FloatArray]
+    neighbours: Neighbours
+    partnerships: list[tuple[int, ...]]  # terms that seem to fit only together
     promise: FloatArray  # each term's correlation with the response, for a first guess
 
 
@@ -71,15 +72,22 @@ class Run:
         ]
         self.betas: FloatArray = np.exp(-0.6 * np.arange(settings.temperatures, dtype=np.float64))
         self._period = _BUSY
-        self._neighbours = Neighbours(space.p, subject.correlations)
         self.moves, self.exchanges = np.zeros((len(MOVES), 2), dtype=np.int64), np.zeros((settings.temperatures - 1, 2))
         self._stretches = [self._new_stretch()]
         guess = np.full(space.p, min(0.5, 1 / space.p))
         guess[np.argsort(-subject.promise, kind="stable")[:40]] = 0.5
-        if subject.n * space.p**2 <= 2e9:
-            self._neighbours.find(np.arange(space.p))
         self._focus = important_terms(guess)
-        self._deck = deal(space, guess, np.array(starts), [], self._neighbours, np.ones(len(MOVES)), 0.5, self._rng)
+        self._deck = deal(
+            space,
+            guess,
+            np.array(starts),
+            [],
+            self.subject.partnerships,
+            self.subject.neighbours,
+            np.ones(len(MOVES)),
+            0.5,
+            self._rng,
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what holds addresses or can be made again."""
@@ -87,7 +95,7 @@ class Run:
 
     def resumed(self, settings: EMC) -> Self:
         """A copy that can go on, while this one stays as it is."""
-        run = copy.deepcopy(self, {id(self.subject): self.subject, id(self._neighbours): self._neighbours})
+        run = copy.deepcopy(self, {id(self.subject): self.subject})
         run.settings = settings
         return run
 
@@ -200,7 +208,8 @@ class Run:
             inclusion.included,
             records.models,
             list(self._modes),
-            self._neighbours,
+            self.subject.partnerships,
+            self.subject.neighbours,
             acceptance,
             scan_share,
             self._rng,
@@ -242,6 +251,7 @@ class Run:
             and inclusion.error.max() <= settings.tolerance
             and inclusion.r_hat <= _GREATEST_R_HAT
             and inclusion.looks.min() >= _LEAST_LOOKS
+            and not inclusion.drifted_from(self._stretches[0].conditional)
         )
         out_of_rounds = settings.max_rounds is not None and self.rounds >= settings.max_rounds
         self.stopped_by = "tolerance" if self.converged else "max_rounds" if out_of_rounds else "max_seconds"

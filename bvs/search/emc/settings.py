@@ -33,12 +33,13 @@ class EMC:
     crossover: bool = True
 
     def __post_init__(self) -> None:
-        if self.tolerance != 0:
+        if not (type(self.tolerance) in (int, float) and self.tolerance == 0):
             check_number("EMC's tolerance, unless it is 0,", self.tolerance, above=0, below=1)
-        if self.max_seconds != float("inf"):
+        if not (isinstance(self.max_seconds, float) and self.max_seconds == float("inf")):
             check_number("EMC's max_seconds", self.max_seconds, above=0)
         if self.max_rounds is not None:
             check_count("EMC's max_rounds", self.max_rounds, 1)
         check_count("EMC's populations", self.populations, 4)
         check_count("EMC's temperatures", self.temperatures, 1)
+        check_number("EMC's temperatures", self.temperatures, above=0, below=500)
         check_flag("EMC's crossover", self.crossover)
