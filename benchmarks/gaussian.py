@@ -79,7 +79,7 @@ def commands() -> Rows:
         cases |= {"diabetes (logistic), compiling": diabetes, "diabetes": diabetes}
         for p in (16, 21):
             Problem(500, p, family="binomial").table().to_csv(path := Path(folder) / f"logit{p}.csv", index=False)
-            cases[f"logit{p}"] = ["select", str(path), "--response", "y"]
+            cases[f"logit{p}, enumerated"] = ["select", str(path), "--response", "y", "--search", "enumerate"]
         for name, arguments in cases.items():
             wall, peak = command(arguments, NUMBA_CACHE_DIR=folder)
             yield [name, f"{wall:.2f}", f"{peak:.0f}"]
