@@ -10,8 +10,8 @@ from bvs._types import BoolArray, FloatArray, IntArray
 
 # Bounds on a column's rounding error: from arithmetic, relative to its spread, and from storage,
 # relative to its size. The second is what matters for a timestamp.
-_ARITHMETIC_ERROR = 1e-11
-_STORAGE_ERROR = 1e-14
+ARITHMETIC_ERROR = 1e-11
+STORAGE_ERROR = 1e-14
 # With more columns than this, the rows are not rotated: that would cost more than it saves.
 MOST_COLUMNS_TO_ROTATE = 500
 
@@ -82,8 +82,8 @@ def reduce_rows(X: FloatArray, y: FloatArray, weights: FloatArray) -> Reduction:
         root[:, start : start + 256] -= np.outer(leftover[start : start + 256], ones).T
     root = compress_rows([root]) if rotate else root
     spread = column_lengths(root)
-    stored = _STORAGE_ERROR * np.sqrt(weights.sum()) * np.abs(rough) / unit
+    stored = STORAGE_ERROR * np.sqrt(weights.sum()) * np.abs(rough) / unit
     varies = (high > low) & (spread > stored)
     spread = np.where(varies, spread, 1.0)
     root *= varies / spread
-    return Reduction(root, rough + leftover * unit, spread * unit, _ARITHMETIC_ERROR + varies * stored / spread)
+    return Reduction(root, rough + leftover * unit, spread * unit, ARITHMETIC_ERROR + varies * stored / spread)

@@ -12,7 +12,7 @@ from bvs._types import BoolArray, FloatArray, IntArray
 from bvs.design.aliasing import unexplained_lengths, usable_columns
 from bvs.design.encoder import Encoder
 from bvs.design.observations import Observations
-from bvs.design.reduction import Reduction, reduce_rows
+from bvs.design.reduction import ARITHMETIC_ERROR, STORAGE_ERROR, Reduction, reduce_rows
 from bvs.design.table import is_sparse
 from bvs.design.terms import Term, column_slices, find_terms
 
@@ -160,14 +160,17 @@ def _sparse_design(observed: Observations, y: FloatArray, always: list[int]) -> 
     centre, near = weights @ X / observed.n, near_origin(X, weights)
     squares = weights @ near.power(2)
     length = np.sqrt(np.maximum(squares - (weights @ near) ** 2 / observed.n, 0))
-    varies = length > np.maximum(1e-6 * np.sqrt(squares), 1e-14 * np.sqrt(observed.n) * np.abs(centre))
+    varies = length > np.maximum(1e-6 * np.sqrt(squares), STORAGE_ERROR * np.sqrt(observed.n) * np.abs(centre))
     usable = varies.copy()
     usable[always] = [bool(term.kept) for term in fixed.terms]
     constant = [terms[i].label for i in np.flatnonzero(~varies) if i not in always]
     kept = np.flatnonzero(usable)
     parts = (centre[kept], fixed.reduction.centre[-1]), (length[kept], fixed.reduction.length[-1])
     reduction = Reduction(
-        np.zeros((0, len(kept) + 1)), np.append(*parts[0]), np.append(*parts[1]), np.full(len(kept) + 1, 1e-11)
+        np.zeros((0, len(kept) + 1)),
+        np.append(*parts[0]),
+        np.append(*parts[1]),
+        np.full(len(kept) + 1, ARITHMETIC_ERROR),
     )
     return Design(
         replace(

@@ -32,9 +32,6 @@ class FlipScorer(Protocol):
         through a cache."""
 
     @property
-    def max_columns(self) -> int: ...
-
-    @property
     def operations(self) -> float:
         """Roughly, for one small model."""
 

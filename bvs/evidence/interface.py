@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from bvs._numeric.compilation import inlined
 from bvs._numeric.lanes import aligned_zeros, padded
 from bvs._types import FloatArray, IntArray, ModelArray
 from bvs.design import NewRows
@@ -61,6 +62,21 @@ def add_term(state: Any, size: int, term: int, later: IntArray, n_later: int) ->
     Only the first `n_later` terms of `later` will be added to the new model.
     """
     raise NotImplementedError("only compiled code can call this")
+
+
+@inlined
+def add_model(state: Any, model: ModelArray, later: IntArray) -> int:
+    """Stack a whole model, padded with -1. Returns its size, or -1 if its terms are aliased."""
+    n_terms = 0
+    while n_terms < len(model) and model[n_terms] >= 0:
+        n_terms += 1
+    for size in range(n_terms):
+        n_later = n_terms - size - 1
+        for j in range(n_later):
+            later[j] = model[size + 1 + j]
+        if not add_term(state, size, int(model[size]), later, n_later):
+            return -1
+    return n_terms
 
 
 def score_block(state: Any, size: int, block: Block, n_terms: int, subsets: bool, length: int) -> bool:

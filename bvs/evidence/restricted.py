@@ -21,6 +21,10 @@ def _spread(values: FloatArray, coefficients: IntArray, count: int, fill: float 
     return whole
 
 
+def _spread_moments(moments: Moments, coefficients: IntArray, count: int) -> Moments:
+    return Moments(_spread(moments.mean, coefficients, count), _spread(moments.variance, coefficients, count))
+
+
 @dataclass(frozen=True)
 class _RestrictedConditional:
     inner: Conditional
@@ -32,7 +36,7 @@ class _RestrictedConditional:
         return replace(rows, X=X if isinstance(X, np.ndarray) else X.toarray())
 
     def moments(self) -> Moments:
-        return Moments(*(_spread(part, self.coefficients, self.count) for part in vars(self.inner.moments()).values()))
+        return _spread_moments(self.inner.moments(), self.coefficients, self.count)
 
     def coefficient_quantiles(self, probability: FloatArray) -> FloatArray:
         return _spread(
@@ -100,9 +104,7 @@ class RestrictedEvidence:
         return replace(audit, models=models, shift=shift, stretch=stretch), self._widened(mixture)
 
     def moments(self, sums: FloatArray) -> Moments:
-        return Moments(
-            *(_spread(part, self._coefficients, self._count) for part in vars(self.inner.moments(sums)).values())
-        )
+        return _spread_moments(self.inner.moments(sums), self._coefficients, self._count)
 
     def log_bayes_factors(self, models: ModelArray) -> FloatArray:
         evidence = self._covering(models)

@@ -7,7 +7,7 @@ import numpy as np
 from bvs._numeric.compilation import kernel
 from bvs._numeric.lanes import WIDTH, store
 from bvs._types import FloatArray, IntArray, ModelArray
-from bvs.evidence.interface import Block, Scorer, add_moments, add_term, column_counts, new_block, score_block
+from bvs.evidence.interface import Block, Scorer, add_model, add_moments, column_counts, new_block, score_block
 
 
 @kernel
@@ -22,16 +22,8 @@ def _add_models(
     failed: IntArray,
 ) -> None:
     for m in range(len(models)):
-        n_terms = size = 0
-        while n_terms < models.shape[1] and models[m, n_terms] >= 0:
-            n_terms += 1
-        while size < n_terms:
-            for j in range(n_terms - size - 1):
-                later[j] = models[m, size + 1 + j]
-            if not add_term(state, size, int(models[m, size]), later, n_terms - size - 1):
-                break
-            size += 1
-        if size == n_terms:
+        size = add_model(state, models[m], later)
+        if size >= 0:
             store(block.columns, 0, float(columns[m]))
             store(block.weight, 0, 0.0)
             block.weight[0] = weight[m]

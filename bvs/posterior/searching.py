@@ -72,15 +72,17 @@ class Sampling:
     def _misled_by_rounding(self, evidence: Evidence, sample: ModelSample) -> bool:
         """Whether exact scoring raises the best model far, or finds a better one that the chains took for aliased."""
         space, best = self.run.subject.space, sample.best[sample.best >= 0]
+        rivals = [np.union1d(best, terms).astype(np.int32) for terms in self.singular[:16]]
+        rivals = [rival for rival in rivals if len(rival) > len(best) and space.allows(rival.tolist())]
+        if evidence.needs_audit and not rivals:  # an exact score would take importance sampling, for nothing
+            return False
         exact = evidence.log_bayes_factors(best[None])[0]
         if not evidence.needs_audit and exact - sample.log_bayes_factor.max() > 0.05 * self.run.subject.n:
             return True
-        rivals = [np.union1d(best, terms).astype(np.int32) for terms in self.singular[:16]]
         return any(
             evidence.log_bayes_factors(rival[None])[0] + space.log_size_weights[len(rival)]
             > exact + space.log_size_weights[len(best)]
             for rival in rivals
-            if len(rival) > len(best) and space.allows(rival.tolist())
         )
 
 

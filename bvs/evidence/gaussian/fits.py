@@ -8,7 +8,7 @@ from bvs._numeric.compilation import kernel
 from bvs._numeric.lanes import WIDTH, broadcast, load, padded, store
 from bvs._types import FloatArray, IntArray, ModelArray
 from bvs.evidence.gaussian.stack import locate, response
-from bvs.evidence.interface import Block, add_term, column_counts, new_block, score_block
+from bvs.evidence.interface import Block, add_model, column_counts, new_block, score_block
 
 
 class Fits(NamedTuple):
@@ -28,19 +28,9 @@ class Fits(NamedTuple):
 def _fit(state: Any, models: ModelArray, block: Block, later: IntArray, fits: Fits) -> None:
     stack, packed = state.stack, 0
     for m in range(len(models)):
-        n_terms = 0
-        while n_terms < models.shape[1] and models[m, n_terms] >= 0:
-            n_terms += 1
-        size = 0
-        while size < n_terms:
-            n_later = n_terms - size - 1
-            for j in range(n_later):
-                later[j] = models[m, size + 1 + j]
-            if not add_term(state, size, int(models[m, size]), later, n_later):
-                break
-            size += 1
+        size = add_model(state, models[m], later)
         first, k = fits.start[m], fits.start[m + 1] - fits.start[m]
-        if size == n_terms:
+        if size >= 0:
             store(block.columns, 0, float(k))
             score_block(state, size, block, 0, False, WIDTH)
             fits.log_bayes_factor[m] = block.log_bayes_factor[0]

@@ -8,7 +8,7 @@ from bvs._numeric.compilation import inlined, kernel
 from bvs._types import BoolArray, FloatArray, IntArray, ModelArray
 from bvs.evidence.glm.basis import copy_basis, extend
 from bvs.evidence.glm.derivatives import add_prior, pass_over_rows
-from bvs.evidence.glm.fitting import fit
+from bvs.evidence.glm.fitting import add_columns, fit
 from bvs.evidence.glm.laplace import prior_log_determinant
 from bvs.evidence.glm.state import LOG_EVIDENCE, MEAN, POINT, TOTALS, VARIANCE, GLMState
 
@@ -39,13 +39,12 @@ def _build(state: GLMState, model: ModelArray, size: int) -> bool:
     """Make the basis of the null model at size 0, or of a listed one at size 1."""
     rows, columns, settings, _, basis, _, scratch = state
     copy_basis(basis, 0, size)
-    for i in range(len(model) if size else 1):
-        if size and model[i] < 0:
+    if size == 0:
+        return extend(rows, columns, basis, scratch, settings.identity, 0, 0, columns.term_start[0])
+    for term in model:
+        if term < 0:
             break
-        start, stop = (
-            (columns.term_start[model[i]], columns.term_start[model[i] + 1]) if size else (0, columns.term_start[0])
-        )
-        if not extend(rows, columns, basis, scratch, settings.identity, size, start, stop):
+        if not add_columns(state, size, term):
             return False
     return True
 

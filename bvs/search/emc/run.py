@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from bvs._numeric.threads import Progress, in_threads, uninterrupted
-from bvs._types import FloatArray
+from bvs._types import FloatArray, IntArray
 from bvs.evidence.flips import FlipScorer
 from bvs.search.emc import chain as chains
 from bvs.search.emc import evolve as evolution
@@ -76,18 +76,7 @@ class Run:
         self._stretches = [self._new_stretch()]
         guess = np.full(space.p, min(0.5, 1 / space.p))
         guess[np.argsort(-subject.promise, kind="stable")[:40]] = 0.5
-        self._focus = important_terms(guess)
-        self._deck = deal(
-            space,
-            guess,
-            np.array(starts),
-            [],
-            self.subject.partnerships,
-            self.subject.neighbours,
-            np.ones(len(MOVES)),
-            0.5,
-            self._rng,
-        )
+        self._deal(guess, np.array(starts), np.ones(len(MOVES)), 0.5)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without what holds addresses or can be made again."""
@@ -98,6 +87,13 @@ class Run:
         run = copy.deepcopy(self, {id(self.subject): self.subject})
         run.settings = settings
         return run
+
+    def _deal(self, inclusion: FloatArray, models: IntArray, acceptance: FloatArray, scan_share: float) -> None:
+        space, partnerships, neighbours = self.subject.space, self.subject.partnerships, self.subject.neighbours
+        self._focus = important_terms(inclusion)
+        self._deck = deal(
+            space, inclusion, models, list(self._modes), partnerships, neighbours, acceptance, scan_share, self._rng
+        )
 
     def _new_stretch(self) -> Stretch:
         return Stretch(np.zeros((self.settings.populations, self.subject.space.p, 2)))
@@ -203,18 +199,7 @@ class Run:
             self._period = _BUSY if disagree else _WARY if was_needed else _IDLE
         acceptance = (self.moves[:, 1] + 0.1) / (self.moves[:, 0] + 1)
         scan_share = 0.5 if self._stage < _WARM_UP_STAGES else float(np.clip(space.p / 1e4, 0.06, 0.4))
-        self._deck = deal(
-            space,
-            inclusion.included,
-            records.models,
-            list(self._modes),
-            self.subject.partnerships,
-            self.subject.neighbours,
-            acceptance,
-            scan_share,
-            self._rng,
-        )
-        self._focus = important_terms(inclusion.included)
+        self._deal(inclusion.included, records.models, acceptance, scan_share)
         if (scorer := self._prepared().focused(self._focus)) is not self._scorer:
             self._scorer, self._states = scorer, []
             self._cache[:] = 0  # the table rounds differently
